@@ -153,6 +153,10 @@ def test_lock_refuses_what_render_would(repo):
         ("  version: 1.0.0\n  catalog", "  version: 1.2.0\n  catalog", "but its last hop is anvil.v1.0.0"),
         ("namespace: anvil", "namespace: ../anvil", "cannot be '../anvil'"),
         ("catalog: main", "catalog: other", "which is not listed"),
+        *(
+            ("- type: olm.package\n", f"- {{type: {kind}, value: 5}}\n    - type: olm.package\n", "a mapping")
+            for kind in ("olm.package", "olm.gvk", "olm.csv.metadata", "olm.bundle.object")
+        ),
     ],
 )
 def test_a_damaged_lock_is_refused_and_left_as_it_is(grown, old, new, words):
