@@ -20,11 +20,11 @@ class Buffer:
             self.data += chunk
         return len(self.data) >= size
 
-    def find(self, marker: bytes, limit: int) -> int:
+    def find(self, marker: bytes, limit: int, start: int = 0) -> int:
         """Where the marker next starts, or else the stream ends. Past the limit, any greater number."""
-        searched = 0
+        searched = start
         while (found := self.data.find(marker, searched)) < 0:
-            searched = max(0, len(self.data) - len(marker))
+            searched = max(start, len(self.data) - len(marker))
             if searched > limit or not self.fill(len(self.data) + 1):
                 return len(self.data)
         return found
@@ -38,8 +38,8 @@ class Buffer:
         self.fill(size)
         return str(memoryview(self.data)[:size], errors="surrogateescape")
 
-    def drop_text(self, text: str, lines: int | None = None) -> None:
-        self.drop(len(text if text.isascii() else text.encode(errors="surrogateescape")), lines)
+    def drop_text(self, text: str) -> None:
+        self.drop(len(text if text.isascii() else text.encode(errors="surrogateescape")))
 
     def drop(self, size: int, lines: int | None = None) -> None:
         """`lines` saves counting them."""

@@ -3,14 +3,16 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from kubectl_olm.documents.buffer import Buffer
 from kubectl_olm.documents.document import Document
 from kubectl_olm.documents.limits import MAX_DEPTH, MIB, Limits, UnreadableError, depth_of, too_deep
 
-_NOT_SPACE = re.compile(r"[^ \t\r\n]")
+_WINDOW = 2**16  # About so much is decoded at a time.
+_BETWEEN_OBJECTS = b"}\n{"  # Inside an object, there would be a comma.
+_SPACE: Callable[[str, int], Any] = re.compile(r"[ \t\r\n]*").match
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Everything up to the next bracket or comma that is not inside a string.
 _PUNCTUATION = re.compile(rb'(?:[^"\[\]{},]++|"(?:[^"\\]++|\\.)*+")*+(?:(\[\s*+\]|\{\s*+\})|([\[\]{},]))')
@@ -32,35 +34,30 @@ _DECODER = json.JSONDecoder(parse_float=_float, parse_int=_int, parse_constant=_
 
 def objects(buffer: Buffer, file: str, limits: Limits) -> Iterator[Document]:
     """On an error, the buffer starts at the object that could not be read."""
+    most = min(limits.size, 2 * limits.values)  # An object that fits in this cannot have too many values.
     while buffer.fill(1):
-        # An object that fits in this window cannot have too many values, so it needs no survey.
-        text = buffer.text(min(limits.size, 2 * limits.values))
-        line, done = buffer.line, 0
-        while True:
-            start = _after_space(text, done)
+        size = min(buffer.find(_BETWEEN_OBJECTS, most, start=_WINDOW) + 1, len(buffer.data), most)
+        text, line, done = buffer.text(size), buffer.line, 0
+        while (start := _SPACE(text, done).end()) < len(text):
             line += text.count("\n", done, start)
-            if start == len(text):
-                break
             try:
-                value, done = _DECODER.raw_decode(text, start)
-                alone = start == 0 and _after_space(text, done) == len(text)  # A dump is too large to copy.
-                source = text if alone else text[start:done]
+                value, end = _DECODER.raw_decode(text, start)
+                alone = start == 0 and _SPACE(text, end).end() == len(text)  # A dump is too large to copy.
+                source = text if alone else text[start:end]
                 document = _document(value, source, file, line)
             except (ValueError, RecursionError, UnreadableError):
                 break
             yield document
             if "\n" in source:  # Far quicker than counting.
-                line += text.count("\n", start, done)
-        if start:
-            buffer.drop_text(text[:start], line - buffer.line)
+                line += text.count("\n", start, end)
+            done = end
+        if start == len(text):
+            buffer.drop(size, line + text.count("\n", done) - buffer.line)
+        elif start:
+            buffer.drop_text(text[:start])
         else:
             del text
             yield _surveyed(buffer, file, limits)
-
-
-def _after_space(text: str, start: int) -> int:
-    found = _NOT_SPACE.search(text, start)
-    return found.start() if found else len(text)
 
 
 def _surveyed(buffer: Buffer, file: str, limits: Limits) -> Document:

@@ -39,7 +39,7 @@ def documents_in(root: Path, files: list[Path]) -> Iterator[Document | Problem]:
 
 def _read(file: Path) -> Iterator[Document | Problem]:
     try:
-        with file.open("rb") as stream:
+        with file.open("rb", buffering=0) as stream:
             yield from read_past_errors(stream, str(file), CATALOG)
     except OSError as error:
         raise unopenable(file, error) from None

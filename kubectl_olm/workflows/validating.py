@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import BinaryIO, NamedTuple
 
 from kubectl_olm.documents.read import CATALOG, read_past_errors
 from kubectl_olm.fbc.load import STRAY_FILE, load
@@ -51,15 +51,16 @@ def source_lines(problems: Iterable[Problem]) -> dict[tuple[str, int], str]:
     for file, numbers in wanted.items():
         with suppress(OSError):
             if Path(file).is_file():
-                with Path(file).open(encoding="utf-8-sig", errors="replace", newline="\n") as stream:
-                    numbered = enumerate(islice(_line_starts(stream), max(numbers)), 1)
-                    lines |= {(file, number): text for number, text in numbered if number in numbers}
+                with Path(file).open("rb") as stream:
+                    for number, line in enumerate(islice(_line_starts(stream), max(numbers)), 1):
+                        if number in numbers:
+                            lines[file, number] = line.decode("utf-8-sig", "replace")
     return lines
 
 
-def _line_starts(stream: TextIO) -> Iterator[str]:
+def _line_starts(stream: BinaryIO) -> Iterator[bytes]:
     """One line may be larger than the memory."""
     while piece := stream.readline(_PIECE):
         yield piece
-        while piece and not piece.endswith("\n"):
+        while piece and not piece.endswith(b"\n"):
             piece = stream.readline(_PIECE)

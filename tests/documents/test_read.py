@@ -118,6 +118,21 @@ def test_the_size_of_reads_changes_nothing(text):
     assert found[1].line == 6
 
 
+@pytest.mark.parametrize("between", ["\n", "\r\n", "\n\n  ", ""])
+def test_json_keeps_count_of_lines_far_into_a_file(between):
+    texts = [
+        json.dumps({"n": n, "é": "é" * 900}, ensure_ascii=False, indent=n % 2 or None) for n in range(200)
+    ]
+    texts[150] = '{"n": 150,}'
+    text = (between or " ").join(texts) + "\n"
+    found = list(read_past_errors(io.BytesIO(text.encode()), "f", CATALOG))
+    lines = [text.count("\n", 0, text.index(each)) + 1 for each in texts]
+    assert [each.line for each in found[:151]] == lines[:151]
+    assert [n for n, each in enumerate(found) if isinstance(each, Problem)] == [150]
+    if between.endswith("\n"):  # Reading goes on at the next line that opens an object.
+        assert [each.line for each in found] == lines
+
+
 def test_json_objects_of_any_size_follow_each_other():
     objects = [{"text": 'é"],' * size, "empty": [{}]} for size in (1, 200_000, 200_000, 900_000, 1)]
     found = documents("\n".join(json.dumps(each, ensure_ascii=False) for each in objects))
