@@ -1,12 +1,16 @@
 """The one check of a document against a schema."""
 
 from functools import cache
+from typing import Any
 
 from kubectl_olm.documents.document import Document
-from kubectl_olm.documents.schema import validator
+from kubectl_olm.documents.schema import reference, validator
 from kubectl_olm.model.report import Problem
 
-_validator = cache(validator)
+
+@cache
+def _validator(schema_name: str) -> Any:
+    return validator(reference(schema_name))
 
 
 def check(document: Document, schema_name: str) -> list[Problem]:

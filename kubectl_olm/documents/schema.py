@@ -37,10 +37,10 @@ def schema_file(uri: str) -> Schema:
     return schema
 
 
-def validator(name: str, retrieve: Callable[[str], Schema] = schema_file) -> Any:
+def validator(schema: Schema, retrieve: Callable[[str], Schema] = schema_file) -> Any:
     import jsonschema_rs
 
-    return jsonschema_rs.validator_for(reference(name), retriever=retrieve)
+    return jsonschema_rs.validator_for(schema, retriever=retrieve)
 
 
 def parts(schema: Any, value: Any) -> Iterator[Schema]:

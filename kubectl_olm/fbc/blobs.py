@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -22,6 +21,8 @@ from kubectl_olm.model.requirement import Api
 from kubectl_olm.model.version import Version, VersionRange
 
 Blob = dict[str, Any]
+# The values of a bundle's properties, by type and then by place in the list. Its APIs are left out.
+PropertiesByType = dict[str, dict[int, Any]]
 
 _gvk_fields = itemgetter("group", "kind", "version")
 
@@ -91,44 +92,64 @@ def _channel_blob(channel: Channel, package: str) -> Blob:
 
 
 def bundle_from_blob(blob: Blob) -> Bundle:
-    properties, objects, version, metadata = [], [], "", None
-    for each in blob.get("properties") or ():
+    return bundle_and_properties(blob)[0]
+
+
+def bundle_and_properties(blob: Blob) -> tuple[Bundle, PropertiesByType]:
+    """Properties are most of a catalog, so one pass over them serves the model and the rules alike."""
+    properties, provides, version = [], [], ""
+    by_type: PropertiesByType = {}
+    for index, each in enumerate(blob.get("properties") or ()):
         kind, value = each.get("type") or "", each.get("value")
-        if kind == "olm.gvk" and value and len(value) == 3:
+        if kind == "olm.gvk":
             try:
-                properties.append(_gvk(*_gvk_fields(value)))
-            except KeyError:
-                properties.append(Property(kind, value))
-        elif kind == "olm.csv.metadata":
-            metadata = metadata_from_property(value or {})
-        elif kind == "olm.bundle.object":
-            objects.append(as_base64(value and value.get("data")))
-        else:
+                kept, api = _shared_gvk(*_gvk_fields(value)) if len(value) == 3 else _gvk(value)
+            except (KeyError, TypeError):  # Go reads a missing field, or null, as empty.
+                kept, api = _gvk(value)
+            properties.append(kept)
+            provides.append(api)
+            continue
+        by_type.setdefault(kind, {})[index] = value
+        if kind not in ("olm.csv.metadata", "olm.bundle.object"):
             properties.append(Property(kind, value))
             if kind == "olm.package" and value and not version:
                 version = value.get("version") or ""
-    if metadata is None:
-        csv = inline_csv(objects)
-        metadata = metadata_from_csv(csv) if csv else NO_METADATA
     image, related = blob.get("image") or "", blob.get("relatedImages")
-    return Bundle(
+    objects = _objects(by_type["olm.bundle.object"]) if "olm.bundle.object" in by_type else ()
+    if described := by_type.get("olm.csv.metadata"):
+        metadata = metadata_from_property(described[max(described)] or {})
+    else:
+        metadata = metadata_from_csv(csv) if (csv := inline_csv(objects)) else NO_METADATA
+    bundle = Bundle(
         blob.get("name") or "",
         blob.get("package") or "",
         _version(version),
         tuple(properties),
         metadata,
         image,
-        tuple(dict.fromkeys(each["image"] for each in related if each and each.get("image")))
-        if related
-        else (),
-        () if image else tuple(objects),
+        _images(related) if related else (),
+        () if image else objects,
     )
+    bundle.provides = tuple(provides)  # It would work them out again.
+    return bundle, by_type
+
+
+def _objects(values: dict[int, Blob | None]) -> tuple[str, ...]:
+    return tuple(as_base64(value and value.get("data")) for value in values.values())
+
+
+def _images(related: list[Blob | None]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each["image"] for each in related if each and each.get("image")))
+
+
+def _gvk(value: Blob | None) -> tuple[Property, Api]:
+    return Property("olm.gvk", value), Api.of(value)
 
 
 @lru_cache(maxsize=4096)
-def _gvk(group: str, kind: str, version: str) -> Property:
+def _shared_gvk(group: str, kind: str, version: str) -> tuple[Property, Api]:
     """One copy for all the bundles that provide the API."""
-    return Property("olm.gvk", {"group": group, "kind": kind, "version": version})
+    return _gvk({"group": group, "kind": kind, "version": version})
 
 
 def _version(text: str) -> Version:
@@ -208,11 +229,7 @@ def _listing(package: Package) -> Listing:
     candidates = [entry.bundle for entry in heads(default) or default.entries.values()] if default else []
     head = max(candidates, key=lambda bundle: bundle.version, default=None)
     about = head.metadata if head else NO_METADATA
-    # Equal properties are mostly one object, so this reads each API about once.
-    properties = list(chain.from_iterable(each.properties for each in package.bundles.values()))
-    distinct = dict(zip(map(id, properties), properties, strict=True)).values()
-    gvks = (value for kind, value in distinct if kind == "olm.gvk")
-    provides = frozenset(Api.of(value) for value in gvks if isinstance(value, dict | None))
+    provides = frozenset().union(*[bundle.provides for bundle in package.bundles.values()])
     version = head.version.text if head else ""
     return Listing(
         package.name,

@@ -2,63 +2,57 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 from kubectl_olm.documents.limits import LIMIT_EXCEEDED, UnreadableError
 from kubectl_olm.documents.locate import KeyPath
 from kubectl_olm.documents.read import CATALOG
-from kubectl_olm.fbc.blobs import Blob
+from kubectl_olm.fbc.blobs import Blob, PropertiesByType
 from kubectl_olm.fbc.draft import Fault
 from kubectl_olm.fbc.inline import decoded
-from kubectl_olm.model.image import image_parts
+from kubectl_olm.model.bundle import Bundle
+from kubectl_olm.model.image import image_objection
 from kubectl_olm.model.names import quoted
 from kubectl_olm.model.version import Version
 
 _JSON_START = re.compile(rb"\s*\{")
 
 
-def bundle_faults(blob: Blob) -> Iterator[Fault]:
-    name = blob.get("name") or "the bundle"
-    properties = blob.get("properties") or ()
-    kinds = [each.get("type") for each in properties]
-    if "olm.bundle.object" in kinds:
-        for index in _indexes(kinds, "olm.bundle.object"):
-            data = (properties[index].get("value") or {}).get("data")
-            yield from _object_faults(data, ("properties", index, "value", "data"), name)
-    elif not blob.get("image"):
+def bundle_faults(blob: Blob, bundle: Bundle, properties: PropertiesByType) -> Iterator[Fault]:
+    name = bundle.name
+    if objects := properties.get("olm.bundle.object"):
+        for index, value in objects.items():
+            yield from _object_faults((value or {}).get("data"), ("properties", index, "value", "data"), name)
+    elif not bundle.image:
         fix = "set image to its bundle image, or add its manifests as olm.bundle.object properties"
         yield Fault(("image",), "no-image", f"{name} has neither an image nor inline manifests", fix)
-    yield from _image_faults(blob, name)
-    if kinds.count("olm.csv.metadata") > 1:
-        path = ("properties", _indexes(kinds, "olm.csv.metadata")[1])
+    if bundle.image and (reason := image_objection(bundle.image)):
+        message = f"{name} has the image {quoted(bundle.image, 300)}, which is not a valid reference"
+        yield Fault(("image",), "invalid-image", message, f"correct it: {reason}")
+    if bundle.related_images:
+        yield from _related_image_faults(blob["relatedImages"], name)
+    if len(described := properties.get("olm.csv.metadata", ())) > 1:
         message = f"{name} has more than one olm.csv.metadata property, so opm cannot serve the catalog"
-        yield Fault(path, "repeated-metadata", message, "keep only one", "warning")
-    if "olm.package" in kinds:
-        index = kinds.index("olm.package")
-        yield from _identity_faults(
-            blob, properties[index].get("value") or {}, ("properties", index, "value")
-        )
-        if kinds.count("olm.package") > 1:
-            path = ("properties", _indexes(kinds, "olm.package")[1])
+        yield Fault(("properties", [*described][1]), "repeated-metadata", message, "keep only one", "warning")
+    if identities := properties.get("olm.package"):
+        first, *others = identities
+        yield from _identity_faults(bundle, identities[first] or {}, ("properties", first, "value"))
+        if others:
             message = f"{name} has more than one olm.package property"
-            yield Fault(path, "package-property", message, "keep only the one with its package and version")
+            fix = "keep only the one with its package and version"
+            yield Fault(("properties", others[0]), "package-property", message, fix)
     elif blob.get("properties") is not None:
         fix = "add {type: olm.package, value: {packageName: ..., version: ...}} to its properties"
         yield Fault(("properties",), "package-property", f"{name} has no olm.package property", fix)
 
 
-def _indexes(kinds: list[str], kind: str) -> list[int]:
-    return [index for index, each in enumerate(kinds) if each == kind]
-
-
-def _identity_faults(blob: Blob, value: Blob, path: KeyPath) -> Iterator[Fault]:
-    name, package = blob.get("name") or "the bundle", blob.get("package")
+def _identity_faults(bundle: Bundle, value: Blob, path: KeyPath) -> Iterator[Fault]:
+    name, package = bundle.name, bundle.package
     named, version, release = value.get("packageName"), value.get("version"), value.get("release")
-    if package and named and named != package:
+    if named and named != package:
         message = f"{name} is in package {quoted(package)}, but its olm.package property says {quoted(named)}"
         yield Fault((*path, "packageName"), "package-property", message, "make the two the same")
-    if version and not is_version(version):
+    if version and version != bundle.version.text:  # The bundle has what could be made of it.
         message = f"{name} has the version {quoted(version)}, which is not a strict semantic version"
         yield Fault((*path, "version"), "invalid-version", message, _version_fix(version))
     elif version and release:
@@ -92,24 +86,12 @@ def is_version(text: str) -> bool:
     return True
 
 
-def _image_faults(blob: Blob, name: str) -> Iterator[Fault]:
-    if (image := blob.get("image")) and (reason := _image_objection(image)):
-        message = f"{name} has the image {quoted(image, 300)}, which is not a valid reference"
-        yield Fault(("image",), "invalid-image", message, f"correct it: {reason}")
-    for index, related in enumerate(blob.get("relatedImages") or ()):
-        if related and (image := related.get("image")) and (reason := _image_objection(image)):
+def _related_image_faults(images: list[Blob | None], name: str) -> Iterator[Fault]:
+    for index, related in enumerate(images):
+        if related and (image := related.get("image")) and (reason := image_objection(image)):
             entry = f"relatedImages[{index}]" + (f" ({related['name']})" if related.get("name") else "")
             message = f"{entry} of {name} is {quoted(image, 300)}, which is not a valid reference"
             yield Fault(("relatedImages", index, "image"), "invalid-image", message, f"correct it: {reason}")
-
-
-@lru_cache(maxsize=256)  # Related images recur from one version to the next.
-def _image_objection(text: str) -> str:
-    try:
-        image_parts(text)
-    except ValueError as error:
-        return str(error)
-    return ""
 
 
 def _object_faults(data: Any, path: KeyPath, name: str) -> Iterator[Fault]:

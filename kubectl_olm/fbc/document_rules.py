@@ -1,7 +1,6 @@
 """opm's rules for a document before it counts as a blob, and for an icon."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 from kubectl_olm.documents.read import Document
@@ -9,11 +8,10 @@ from kubectl_olm.errors import did_you_mean
 from kubectl_olm.fbc.blobs import Blob
 from kubectl_olm.fbc.bundle_rules import not_base64
 from kubectl_olm.fbc.draft import Fault
+from kubectl_olm.fbc.fields import SCHEMAS
 from kubectl_olm.fbc.inline import decoded
 from kubectl_olm.model.names import quoted
 from kubectl_olm.model.report import Problem
-
-SCHEMAS = ("olm.package", "olm.channel", "olm.bundle", "olm.deprecations")
 
 
 def not_a_blob(value: Any) -> Fault | None:
@@ -26,15 +24,10 @@ def not_a_blob(value: Any) -> Fault | None:
         message = f"the document is {'a list' if isinstance(value, list) else 'a lone value'}, not a blob"
         fix = "write each blob as a document of its own, or list the file in .indexignore"
         return Fault((), "not-a-blob", message, fix)
-    return _key_fault(tuple(value))
-
-
-@lru_cache(maxsize=64)  # Blobs have the same few sets of keys.
-def _key_fault(keys: tuple[str, ...]) -> Fault | None:
-    folded = set(map(str.casefold, keys))
-    if len(folded) != len(keys):
+    folded = set(map(str.casefold, value))
+    if len(folded) != len(value):
         firsts: dict[str, str] = {}
-        key = next(key for key in keys if firsts.setdefault(key.casefold(), key) != key)
+        key = next(key for key in value if firsts.setdefault(key.casefold(), key) != key)
         message = f"the keys {quoted(firsts[key.casefold()])} and {quoted(key)} differ only in case"
         return Fault((key,), "repeated-key", message, "keep one of the two")
     if "schema" not in folded:

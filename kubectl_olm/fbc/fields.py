@@ -1,5 +1,6 @@
 """Blobs against their schemas, with field names matched as Go does, without regard to case."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, reduce
 from typing import Any, NamedTuple
@@ -19,16 +20,23 @@ from kubectl_olm.documents.schema import (
 )
 from kubectl_olm.model.report import Problem
 
+SCHEMAS = ("olm.package", "olm.channel", "olm.bundle", "olm.deprecations")
+
 
 class Checked(NamedTuple):
     document: Document  # With the schema's spelling of each field, and no value of the wrong type.
-    problems: list[Problem]
-    mended: list[KeyPath]  # Where a value was of the wrong type.
+    problems: Sequence[Problem] = ()
+    mended: Sequence[KeyPath] = ()  # Where a value was of the wrong type.
+
+
+def is_regular(value: Any) -> bool:
+    """Whether it is a blob of a known schema that passes, and has only known fields. Nearly all are."""
+    return _regular_validator().is_valid(value) is True
 
 
 def checked(document: Document) -> Checked:
     if _exact_validator().is_valid(document.value):
-        return Checked(document, [], [])
+        return Checked(document)
     respelt = replace(document, value=_respelt(document.value, reference("fbc")))
     problems = check(respelt, "fbc")
     mended: list[KeyPath] = []
@@ -38,23 +46,38 @@ def checked(document: Document) -> Checked:
 
 
 @cache
+def _regular_validator() -> Any:
+    commonest_first = {"anyOf": list(map(reference, sorted(SCHEMAS)))}
+    return validator(commonest_first, lambda uri: _tightened(schema_file(uri), _no_other_field))
+
+
+@cache
 def _exact_validator() -> Any:
-    """It also fails a known field in another case, so a blob that passes needs no walk in Python."""
-    return validator("fbc", lambda uri: _exact(schema_file(uri)))
+    """A blob that passes needs no walk in Python."""
+    return validator(reference("fbc"), lambda uri: _tightened(schema_file(uri), _no_other_case))
 
 
-def _exact(node: Any) -> Any:
+def _no_other_field(_struct: Schema) -> Schema:
+    return {"additionalProperties": False}
+
+
+def _no_other_case(struct: Schema) -> Schema:
+    other_case = {"pattern": f"(?i)^(?:{'|'.join(struct['properties'])})$"}
+    return {"propertyNames": {"anyOf": [{"enum": list(struct["properties"])}, {"not": other_case}]}}
+
+
+def _tightened(node: Any, rule: Callable[[Schema], Schema]) -> Any:
+    """The schema, with one more rule for each struct."""
     if isinstance(node, list):
-        return list(map(_exact, node))
+        return [_tightened(each, rule) for each in node]
     if not isinstance(node, dict):
         return node
-    exact = {key: _exact(value) for key, value in node.items()}
+    tight = {key: _tightened(value, rule) for key, value in node.items()}
     if _is_struct(node):
-        other_case = {"pattern": f"(?i)^(?:{'|'.join(node['properties'])})$"}
-        exact["propertyNames"] = {"anyOf": [{"enum": list(node["properties"])}, {"not": other_case}]}
-    if "allOf" in exact:  # Branches on one field's value, so the first that matches is the only one.
-        exact |= reduce(lambda rest, branch: branch | {"else": rest}, reversed(exact.pop("allOf")), {})
-    return exact
+        tight |= rule(node)
+    if "allOf" in tight:  # Branches on one field's value, so the first that matches is the only one.
+        tight |= reduce(lambda rest, branch: branch | {"else": rest}, reversed(tight.pop("allOf")), {})
+    return tight
 
 
 def _is_struct(schema: Schema) -> bool:

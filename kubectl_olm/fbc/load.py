@@ -1,17 +1,16 @@
 """Documents to a Catalog, with every problem that opm would stop at."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
 from kubectl_olm.documents.locate import KeyPath, repeated_keys
 from kubectl_olm.documents.read import Document
 from kubectl_olm.fbc import lint as linting
-from kubectl_olm.fbc.blobs import Blob, bundle_from_blob, catalog_of
+from kubectl_olm.fbc.blobs import Blob, PropertiesByType, bundle_and_properties, catalog_of
 from kubectl_olm.fbc.bundle_rules import bundle_faults
 from kubectl_olm.fbc.channel_rules import INVALID_SKIP_RANGE
 from kubectl_olm.fbc.document_rules import (
-    SCHEMAS,
     icon_faults,
     ignored_text,
     misspelt_schema,
@@ -19,7 +18,7 @@ from kubectl_olm.fbc.document_rules import (
     resembles_blobs,
 )
 from kubectl_olm.fbc.draft import Draft, Placed
-from kubectl_olm.fbc.fields import Checked, checked
+from kubectl_olm.fbc.fields import SCHEMAS, Checked, checked, is_regular
 from kubectl_olm.fbc.gaps import Gaps
 from kubectl_olm.fbc.package_rules import package_of, unknown_package
 from kubectl_olm.fbc.unprovided import unprovided
@@ -69,23 +68,27 @@ class _Loader:
     def add(self, document: Document) -> None:
         if document.ignored_from:
             self.lose(ignored_text(document))
-        if fault := not_a_blob(document.value):
+        if is_regular(document.value) and not document.repeats_keys:
+            self._keep(document)
+        elif fault := not_a_blob(document.value):
             self.problems.append(problem := fault.at(document))
             if resembles_blobs(document.value):
                 self._gaps.add(problem)
-            return
+        else:
+            self._add_irregular(document)
+
+    def _add_irregular(self, document: Document) -> None:
         result = checked(document)
         blob = result.document.value
-        schema = blob.get("schema") or ""
-        package = blob.get("name" if schema == "olm.package" else "package") or ""
+        schema, package = blob.get("schema") or "", _package_name(blob)
         found = [_of_package(problem, blob, package) for problem in result.problems]
-        if self._lint and document.repeats_keys:
+        if self._lint:
             found += repeated_keys(document, "warning")
         self.problems += found
         if schema not in SCHEMAS:
             self._pass_over(result, package, found)
         elif package and (blob.get("name") or schema == "olm.deprecations"):
-            self._keep(result, self._drafts.get(package) or self._drafts.setdefault(package, Draft(package)))
+            self._keep(*result)
         else:
             self._gaps.add(found[0], schema)
 
@@ -97,35 +100,41 @@ class _Loader:
         elif fault := misspelt_schema(schema):
             self.lose(fault.at(result.document, package))
 
-    def _keep(self, result: Checked, draft: Draft) -> None:
-        document = result.document
+    def _keep(
+        self, document: Document, flaws: Sequence[Problem] = (), mended: Sequence[KeyPath] = ()
+    ) -> None:
+        """The arguments are the fields of Checked."""
+        package = _package_name(document.value)
+        draft = self._drafts.get(package) or self._drafts.setdefault(package, Draft(package))
         match document.value["schema"]:
             case "olm.bundle":
-                self._keep_bundle(result, draft)
+                self._keep_bundle(document, draft, flaws, mended)
             case "olm.channel":
                 draft.channels.append(document)
-                if result.problems:
+                if flaws:
                     draft.unsound.add(document)
-                    self._gaps.add(_of_package(result.problems[0], document.value, draft.name), "olm.channel")
+                    self._gaps.add(_of_package(flaws[0], document.value, package), "olm.channel")
             case "olm.package":
-                self.problems += (fault.at(document, draft.name) for fault in icon_faults(document.value))
+                self.problems += (fault.at(document, package) for fault in icon_faults(document.value))
                 draft.packages.append(document)
             case _:
                 draft.deprecations.append(document)
 
-    def _keep_bundle(self, result: Checked, draft: Draft) -> None:
-        document, blob = result.document, result.document.value
-        bundle = bundle_from_blob(blob)
-        faults = list(bundle_faults(blob))
-        placed = Placed(bundle, document.file, document.line, _full_version(bundle))
+    def _keep_bundle(
+        self, document: Document, draft: Draft, flaws: Sequence[Problem], mended: Sequence[KeyPath]
+    ) -> None:
+        blob = document.value
+        bundle, properties = bundle_and_properties(blob)
+        faults = [*bundle_faults(blob, bundle, properties)]
+        placed = Placed(bundle, document.file, document.line, _full_version(bundle, properties))
         draft.bundles.append(placed)
         if self._lint:
             needs: list[Requirement] = []
-            faults += linting.bundle_warnings(blob, bundle, needs)
-            if needs and not result.problems:
+            faults += linting.bundle_warnings(blob, bundle, properties, needs)
+            if needs and not flaws:
                 self._needs[placed] = needs
         for fault in faults:
-            if any(_overlap(fault.path, path) for path in result.mended):
+            if any(_overlap(fault.path, path) for path in mended):
                 continue
             if fault.code == linting.MISSPELT_SKIP_RANGE:
                 self._misspelt[fault.at(document, draft.name)] = bundle.name
@@ -175,9 +184,13 @@ def _of_package(problem: Problem, blob: Blob, package: str) -> Problem:
     return replace(problem, message=message, package=package)
 
 
-def _full_version(bundle: Bundle) -> str:
-    for kind, value in bundle.properties:
-        if kind == "olm.package" and value and value.get("version") == bundle.version.text:
+def _package_name(blob: Blob) -> str:
+    return blob.get("name" if blob.get("schema") == "olm.package" else "package") or ""
+
+
+def _full_version(bundle: Bundle, properties: PropertiesByType) -> str:
+    for value in properties.get("olm.package", {}).values():
+        if value and value.get("version") == bundle.version.text:
             return f"{bundle.version}-{value['release']}" if value.get("release") else bundle.version.text
     return ""
 

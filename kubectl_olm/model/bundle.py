@@ -39,8 +39,10 @@ class Metadata(NamedTuple):
 NO_METADATA = Metadata()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Bundle:
+    """Never changed. It is not declared frozen, as that makes it four times slower to build."""
+
     name: str
     package: str  # Empty only for an installed CSV that nothing ties to a package.
     version: Version

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 
 _LABEL = r"[a-zA-Z0-9]++(?:-++[a-zA-Z0-9]++)*+"
 _PART = r"[a-z0-9]++(?:(?:__|[._]|-++)[a-z0-9]++)*+"
 # A first part with an underscore is no host, but passes as a part of the path.
 _NAME = re.compile(rf"(?:{_LABEL}(?:\.{_LABEL})*+(?::[0-9]++)?|{_PART})(?:/{_PART})++")
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
+_USUAL = re.compile(
+    rf"[a-z0-9]++(?:[.-][a-z0-9]++)++(?:/{_PART})++(?::{_TAG.pattern})?(?:@sha256:[0-9a-f]{{64}})?", re.ASCII
+)
 _HEX = re.compile(r"[0-9a-f]*")
 _DIGEST_LENGTHS = {"sha256": 64, "sha384": 96, "sha512": 128}
 _LONGEST_NAME = 255
@@ -26,29 +28,36 @@ class ImageReference:
     @staticmethod
     def parse(text: str) -> ImageReference:
         """Read a reference, where `redis` is `docker.io/library/redis`, or raise ValueError."""
-        return ImageReference(*image_parts(text))
+        if "://" in text:
+            raise ValueError("an image reference has no scheme such as https://")
+        if len(text) == 64 and _HEX.fullmatch(text):
+            raise ValueError("64 hex digits are an image's ID, not its name")
+        named, at, digest = text.partition("@")
+        name, colon, tag = named.rpartition(":")
+        if not colon or "/" in tag:  # A colon before a slash is that of a port.
+            name, colon, tag = named, "", ""
+        registry, repository = _name_parts(name)
+        if colon and not _TAG.fullmatch(tag):
+            raise ValueError("a tag is up to 128 letters, digits, _ . and -, and starts with neither . nor -")
+        if at:
+            _check_digest(digest)
+        return ImageReference(registry, repository, tag, digest)
 
     def __str__(self) -> str:
         tag, digest = self.tag and f":{self.tag}", self.digest and f"@{self.digest}"
         return f"{self.registry}/{self.repository}{tag}{digest}"
 
 
-def image_parts(text: str) -> tuple[str, str, str, str]:
-    """The fields of a reference, or ValueError."""
-    if "://" in text:
-        raise ValueError("an image reference has no scheme such as https://")
-    if len(text) == 64 and _HEX.fullmatch(text):
-        raise ValueError("64 hex digits are an image's ID, not its name")
-    named, at, digest = text.partition("@")
-    name, colon, tag = named.rpartition(":")
-    if not colon or "/" in tag:  # A colon before a slash is that of a port.
-        name, colon, tag = named, "", ""
-    registry, repository = _name_parts(name)
-    if colon and not _TAG.fullmatch(tag):
-        raise ValueError("a tag is up to 128 letters, digits, _ . and -, and starts with neither . nor -")
-    if at:
-        _check_digest(digest)
-    return registry, repository, tag, digest
+def image_objection(text: str) -> str:
+    """Why the text is not a reference, or nothing."""
+    # A catalog has thousands, and parsing is slower. A name can grow by docker.io/ or library/.
+    if len(text) <= _LONGEST_NAME - 10 and _USUAL.fullmatch(text):
+        return ""
+    try:
+        ImageReference.parse(text)
+    except ValueError as error:
+        return str(error)
+    return ""
 
 
 def _split_registry(named: str) -> tuple[str, str]:
@@ -60,7 +69,6 @@ def _split_registry(named: str) -> tuple[str, str]:
     return registry, rest
 
 
-@lru_cache(maxsize=256)  # The bundles of a package share a few names.
 def _name_parts(typed: str) -> tuple[str, str]:
     registry, repository = _split_registry(typed)
     name = f"{registry}/{repository}"

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -206,6 +207,25 @@ def test_field_names_match_in_any_case_at_any_depth():
     assert list(map(str, catalog.listings["anvil"].provides)) == ["Job forge.example/v1"]
     _, [problem] = loaded(text.replace("KIND: Job", "KIND: 1"))
     assert "KIND" in text.splitlines()[problem.line - 1]
+
+
+def test_an_unknown_field_is_let_through_and_kept():
+    noted = JOB | {"description": "Runs once"}
+    blobs = [blob | {"createdBy": "ci"} for blob in anvil(("olm.gvk", noted))]
+    catalog, problems = loaded(blobs)
+    [bundle] = catalog.packages["anvil"].bundles.values()
+    assert (problems, bundle.values("olm.gvk")) == ([], [noted])
+    assert list(map(str, bundle.provides)) == ["Job forge.example/v1"]
+
+
+@pytest.mark.parametrize(
+    "apis",
+    [[JOB, JOB | {"note": ""}], [{"kind": "Job"}, {"kind": "Job", "group": "", "version": None}], [{}, None]],
+)
+def test_an_api_is_repeated_however_it_is_spelt(apis):
+    catalog, [problem] = loaded(anvil(*(("olm.gvk", api) for api in apis)))
+    [bundle] = catalog.packages["anvil"].bundles.values()
+    assert (problem.code, bundle.provides) == ("repeated-gvk", replace(bundle).provides)
 
 
 def test_bundles_share_what_they_have_in_common():

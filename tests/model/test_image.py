@@ -1,10 +1,10 @@
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from kubectl_olm.model.image import ImageReference
+from kubectl_olm.model.image import ImageReference, image_objection
 
 DIGEST = "sha256:" + "a" * 64
 
@@ -50,3 +50,22 @@ def test_any_text_is_refused_or_prints_as_the_same_reference(text):
     with suppress(ValueError):
         reference = ImageReference.parse(text)
     assert reference is None or ImageReference.parse(str(reference)) == reference
+
+
+PIECES = [*"aab1B._-/:@ é\n", "a" * 120, f"@{DIGEST}"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=500, database=None)
+@given(
+    st.sampled_from(["a.example/a", "docker.io/a", "a-b/a", "a"]),
+    st.lists(st.sampled_from(PIECES), max_size=5).map("".join),
+)
+@example("docker.io/", "a" * 238)
+@example("a-b/", "a" * 242)
+def test_an_objection_is_what_parsing_raises(start, rest):
+    raised = ""
+    try:
+        ImageReference.parse(start + rest)
+    except ValueError as error:
+        raised = str(error)
+    assert image_objection(start + rest) == raised
