@@ -1,7 +1,7 @@
 """Which offers meet a requirement, in OLM's order of preference."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
 
@@ -82,17 +82,18 @@ class Candidates:
                 yield Offer(entries[position].bundle, catalog, channel.name)
 
     def _passing(self, package: Package, requirement: Requirement) -> Iterator[str]:
-        bundles = _by_version(package)
-        if isinstance(requirement, PackageInRange):
-            low, high = requirement.versions.hull
-            version = attrgetter("version")
-            bundles = bundles[
-                bisect_left(bundles, low, key=version) : bisect_right(bundles, high, key=version)
-            ]
-        for bundle in bundles:
+        for bundle in within_range(_by_version(package), requirement):
             self._budget.check()
             if bundle.meets(requirement):
                 yield bundle.name
+
+
+def within_range(by_version: Sequence[Bundle], requirement: Requirement) -> Sequence[Bundle]:
+    """Of bundles that come oldest first, those that the requirement does not rule out by version alone."""
+    if not isinstance(requirement, PackageInRange):
+        return by_version
+    (low, high), version = requirement.versions.hull, attrgetter("version")
+    return by_version[bisect_left(by_version, low, key=version) : bisect_right(by_version, high, key=version)]
 
 
 @lru_cache(maxsize=4096)

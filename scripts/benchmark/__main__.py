@@ -19,7 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts.benchmark", description=__doc__.splitlines()[0])
     parser.add_argument("catalogs", type=Path, help="the folder with community-v4.21 and community-graph")
     parser.add_argument("--opm", type=Path, help="opm, or a program that validates the folder it is given")
-    parser.add_argument("--rounds", type=int, default=9, help="long jobs run in every third (default 9)")
+    parser.add_argument("--rounds", type=int, default=15, help="long jobs run in every third (default 15)")
     parser.add_argument("--only", default="", metavar="REGEX", help="run just the jobs whose titles match")
     given = parser.parse_args()
     for name in ("community-v4.21", "community-graph"):

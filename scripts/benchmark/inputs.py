@@ -11,7 +11,7 @@ from kubectl_olm.fbc.blobs import package_blobs
 from kubectl_olm.model.catalog import Catalog
 from tests.diagnose import states
 from tests.plan import large
-from tests.support.worlds import as_json_stream, blobs_of, catalog_source
+from tests.support.worlds import NAMESPACE, as_json_stream, blobs_of, catalog_source
 
 Words = list[str | Path]
 
@@ -59,6 +59,14 @@ def long_upgrade(scratch: Path, size: int) -> Words:
     catalog, state = large.long_channel(size, running_oldest=True)
     file = _written(scratch / f"oldest-{size}.json", as_json_stream([*state.objects, catalog_source("main")]))
     return ["plan", "--state", file, *_catalog_flag(catalog, scratch / f"channel-{size}.json")]
+
+
+def lockstep(scratch: Path, size: int) -> Words:
+    catalog, state = large.lockstep(size)
+    file = _written(scratch / f"pair-{size}.json", as_json_stream([*state.objects, catalog_source("main")]))
+    wanted = [f"{package}@1.{size - 1}.0" for package in ("p0", "p1")]
+    catalogs = _catalog_flag(catalog, scratch / f"lockstep-{size}.json")
+    return ["plan", *wanted, "-n", NAMESPACE, "--state", file, *catalogs]
 
 
 def dependency_chain(scratch: Path, size: int) -> Words:

@@ -27,6 +27,7 @@ class Sizes(NamedTuple):
     chain: int = 200
     namespaces: int = 1000
     dump_megabytes: float = 200
+    lockstep: int = 500
 
 
 class Ceilings(NamedTuple):
@@ -107,6 +108,7 @@ def _growth(scratch: Path, sizes: Sizes) -> Iterator[Job]:
     for title, words, size in (
         ("`plan`, a channel of {:,}", inputs.long_channel, sizes.channel),
         ("`plan`, {:,} upgrades in a row", inputs.long_upgrade, sizes.channel),
+        ("`plan`, {:,} upgrades of two in lockstep", inputs.lockstep, sizes.lockstep),
         ("`plan`, a chain of {:,} dependencies", inputs.dependency_chain, sizes.chain),
         ("`doctor`, {:,} namespaces", inputs.many_namespaces, sizes.namespaces),
     ):

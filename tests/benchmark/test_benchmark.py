@@ -24,7 +24,7 @@ def jobs(tmp_path):
         blobs = blobs_of({name: versions})
         write_files(tmp_path / "community-graph" / name, {"catalog.json": as_json_stream(blobs)})
         write_files(tmp_path / "community-v4.21" / name, {"catalog.yaml": yaml.safe_dump_all(blobs)})
-    return all_jobs(tmp_path, tmp_path, None, Sizes(1, 3, 3, 2, 0.1))
+    return all_jobs(tmp_path, tmp_path, None, Sizes(1, 3, 3, 2, 0.1, 3))
 
 
 def test_every_job_succeeds(jobs):
@@ -32,6 +32,7 @@ def test_every_job_succeeds(jobs):
     assert ["20 packages" in out for title, out in printed.items() if "x10 in" in title] == [True] * 4
     assert "anvil" in printed["`plan`, warm, JSON x10"]
     assert "copy" not in printed["`plan`, warm, JSON x10"]
+    assert "step 2" in printed["`plan`, 3 upgrades of two in lockstep"]
     assert DEPENDENT in printed["A completion, warm"]
 
 

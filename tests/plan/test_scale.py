@@ -7,7 +7,7 @@ import pytest
 from kubectl_olm.errors import RefusedError
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.resolve import budget
-from tests.plan.large import dependency_chain, long_channel, planned
+from tests.plan.large import dependency_chain, lockstep, long_channel, planned
 from tests.support.worlds import blobs_of, served
 
 DEEPER_THAN_THE_STACK = sys.getrecursionlimit() + 10
@@ -16,6 +16,12 @@ DEEPER_THAN_THE_STACK = sys.getrecursionlimit() + 10
 def test_an_upgrade_takes_every_hop_of_a_long_channel():
     plan = planned(*long_channel(5000, running_oldest=True))
     assert [change.bundle.version.text for change in plan.changes] == [f"1.{n}.0" for n in range(1, 5000)]
+
+
+def test_operators_in_lockstep_take_each_hop_together():
+    plan = planned(*lockstep(300), packages=("p0", "p1"))
+    steps = [[change.bundle.name for change in step] for step in plan.steps]
+    assert steps == [[f"p0.v1.{n}.0", f"p1.v1.{n}.0"] for n in range(1, 300)]
 
 
 def test_a_long_chain_of_dependencies_is_one_step():

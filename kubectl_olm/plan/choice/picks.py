@@ -1,7 +1,9 @@
 """From the resolver's answer to the operators that go into a lock."""
 
+from bisect import insort
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from kubectl_olm.errors import RefusedError
 from kubectl_olm.model.bundle import Bundle
@@ -14,7 +16,7 @@ from kubectl_olm.plan.prediction.hops import up_to
 from kubectl_olm.plan.prediction.predict import dependents
 from kubectl_olm.plan.prediction.situation import Situation
 from kubectl_olm.plan.prediction.soundness import new_flaws
-from kubectl_olm.resolve.candidates import requirements_of
+from kubectl_olm.resolve.candidates import requirements_of, within_range
 from kubectl_olm.resolve.question import Demand, Link, Question, Resolution
 from kubectl_olm.resolve.search import resolve
 from kubectl_olm.resolve.wording import listed
@@ -52,6 +54,7 @@ def needed_on_the_way(
 ) -> dict[str, Locked]:
     """Dependencies of the hops between, which the final versions may no longer have."""
     at_hand = [*situation.installed, *(hop.bundle for each in chosen.values() for hop in each.hops)]
+    at_hand.sort(key=attrgetter("version"))
     present = {bundle.package for bundle in at_hand}
     favoured = {**question.favoured, **{each.bundle.name: each.channel for each in chosen.values()}}
     seen: set[Requirement] = set()
@@ -68,7 +71,7 @@ def needed_on_the_way(
                 if offer.bundle.package not in present:
                     extra[offer.bundle.package] = _for_a_hop(offer, links, locked.namespace)
                     present.add(offer.bundle.package)
-                    at_hand.append(offer.bundle)
+                    insort(at_hand, offer.bundle, key=attrgetter("version"))
     _require_room(extra, chosen, situation)
     return extra
 
@@ -86,8 +89,8 @@ def _require_room(extra: Mapping[str, Locked], chosen: Mapping[str, Locked], sit
         )
 
 
-def _is_met(need: Requirement, bundles: Sequence[Bundle]) -> bool:
-    return any(bundle.meets(need) for bundle in bundles)
+def _is_met(need: Requirement, by_version: Sequence[Bundle]) -> bool:
+    return any(bundle.meets(need) for bundle in within_range(by_version, need))
 
 
 def _for_a_hop(offer: Offer, links: Sequence[Link], namespace: str) -> Locked:
