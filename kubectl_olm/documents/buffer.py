@@ -23,7 +23,7 @@ class Buffer:
     def find(self, marker: bytes, limit: int, start: int = 0) -> int:
         """Where the marker next starts, or else the stream ends. Past the limit, any greater number."""
         searched = start
-        while (found := self.data.find(marker, searched)) < 0:
+        while (found := self.data.find(marker, searched, limit + len(marker))) < 0:
             searched = max(start, len(self.data) - len(marker))
             if searched > limit or not self.fill(len(self.data) + 1):
                 return len(self.data)

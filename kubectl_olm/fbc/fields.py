@@ -47,13 +47,13 @@ def checked(document: Document) -> Checked:
 
 @cache
 def _regular_validator() -> Any:
-    commonest_first = {"anyOf": list(map(reference, sorted(SCHEMAS)))}
-    return validator(commonest_first, lambda uri: _tightened(schema_file(uri), _no_other_field))
+    bundle_first = {"anyOf": list(map(reference, sorted(SCHEMAS)))}
+    return validator(bundle_first, lambda uri: _tightened(schema_file(uri), _no_other_field))
 
 
 @cache
 def _exact_validator() -> Any:
-    """A blob that passes needs no walk in Python."""
+    """Slower, but it lets unknown fields through. A blob that passes needs no walk in Python."""
     return validator(reference("fbc"), lambda uri: _tightened(schema_file(uri), _no_other_case))
 
 
