@@ -95,7 +95,7 @@ def bundle_from_blob(blob: Blob) -> Bundle:
     return bundle_and_properties(blob)[0]
 
 
-def bundle_and_properties(blob: Blob) -> tuple[Bundle, PropertiesByType]:
+def bundle_and_properties(blob: Blob, with_metadata: bool = True) -> tuple[Bundle, PropertiesByType]:
     """Properties are most of a catalog, so one pass over them serves the model and the rules alike."""
     properties, provides, version = [], [], ""
     by_type: PropertiesByType = {}
@@ -116,22 +116,24 @@ def bundle_and_properties(blob: Blob) -> tuple[Bundle, PropertiesByType]:
                 version = value.get("version") or ""
     image, related = blob.get("image") or "", blob.get("relatedImages")
     objects = _objects(by_type["olm.bundle.object"]) if "olm.bundle.object" in by_type else ()
-    if described := by_type.get("olm.csv.metadata"):
-        metadata = metadata_from_property(described[max(described)] or {})
-    else:
-        metadata = metadata_from_csv(csv) if (csv := inline_csv(objects)) else NO_METADATA
     bundle = Bundle(
         blob.get("name") or "",
         blob.get("package") or "",
         _version(version),
         tuple(properties),
-        metadata,
+        _metadata(by_type, objects) if with_metadata else NO_METADATA,
         image,
         _images(related) if related else (),
         () if image else objects,
     )
     bundle.provides = tuple(provides)  # It would work them out again.
     return bundle, by_type
+
+
+def _metadata(by_type: PropertiesByType, objects: tuple[str, ...]) -> Metadata:
+    if described := by_type.get("olm.csv.metadata"):
+        return metadata_from_property(described[max(described)] or {})
+    return metadata_from_csv(csv) if (csv := inline_csv(objects)) else NO_METADATA
 
 
 def _objects(values: dict[int, Blob | None]) -> tuple[str, ...]:

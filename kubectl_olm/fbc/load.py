@@ -31,9 +31,14 @@ STRAY_FILE = "stray-file"
 _UNSERVABLE = "repeated-metadata"
 
 
-def load(documents: Iterable[Document | Problem], lint: bool = False) -> tuple[Catalog, list[Problem]]:
-    """The catalog and its errors, by file and line. `lint` adds warnings for what opm lets through."""
-    loader = _Loader(lint)
+def load(
+    documents: Iterable[Document | Problem], lint: bool = False, with_metadata: bool = True
+) -> tuple[Catalog, list[Problem]]:
+    """The catalog and its errors, by file and line. `lint` adds warnings for what opm lets through.
+
+    No problem depends on a bundle's Metadata, so whoever wants only the problems can do without it.
+    """
+    loader = _Loader(lint, with_metadata)
     for each in documents:
         if isinstance(each, Problem):
             loader.lose(each)
@@ -52,9 +57,9 @@ def load(documents: Iterable[Document | Problem], lint: bool = False) -> tuple[C
 
 
 class _Loader:
-    def __init__(self, lint: bool) -> None:
+    def __init__(self, lint: bool, with_metadata: bool) -> None:
         self.problems: list[Problem] = []
-        self._lint = lint
+        self._lint, self._with_metadata = lint, with_metadata
         self._drafts: dict[str, Draft] = {}
         self._gaps = Gaps()
         self._needs: dict[Placed, list[Requirement]] = {}
@@ -124,7 +129,7 @@ class _Loader:
         self, document: Document, draft: Draft, flaws: Sequence[Problem], mended: Sequence[KeyPath]
     ) -> None:
         blob = document.value
-        bundle, properties = bundle_and_properties(blob)
+        bundle, properties = bundle_and_properties(blob, self._with_metadata)
         faults = [*bundle_faults(blob, bundle, properties)]
         placed = Placed(bundle, document.file, document.line, _full_version(bundle, properties))
         draft.bundles.append(placed)

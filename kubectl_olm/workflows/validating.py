@@ -31,9 +31,10 @@ class Verdict(NamedTuple):
 def validate(source: str, options: SourceOptions) -> Verdict:
     if source == "-":
         source = "stdin"
-        catalog, problems = load(read_past_errors(sys.stdin.buffer, source, CATALOG), lint=True)
+        documents = read_past_errors(sys.stdin.buffer, source, CATALOG)
     else:
-        catalog, problems = load(read_source(source, options), lint=True)
+        documents = read_source(source, options)
+    catalog, problems = load(documents, lint=True, with_metadata=False)
     packages = [*catalog.packages.values(), *catalog.set_aside.values()]
     if not (packages or problems):
         message, fix = "there is no package here", "check the path, and any .indexignore in it"

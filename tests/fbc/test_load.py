@@ -142,6 +142,7 @@ def test_one_cause_is_one_problem_at_its_line_with_a_fix(name):
     assert line in text.splitlines()[problem.line - 1]
     assert [word for word in words if word not in f"{problem.message} {problem.fix}"] == []
     assert list(catalog.defects) == loaded(text, lint=False)[1] == [problem] * (severity == "error")
+    assert loaded(text, with_metadata=False)[1] == [problem]
 
 
 @pytest.mark.parametrize(

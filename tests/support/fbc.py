@@ -49,6 +49,6 @@ def inline(manifest):
     return "olm.bundle.object", {"data": base64.b64encode(json.dumps(manifest).encode()).decode()}
 
 
-def loaded(blobs, lint=True):
+def loaded(blobs, lint=True, with_metadata=True):
     text = blobs if isinstance(blobs, str) else to_yaml(*blobs)
-    return load(read_past_errors(io.BytesIO(text.encode()), "catalog.yaml", CATALOG), lint)
+    return load(read_past_errors(io.BytesIO(text.encode()), "catalog.yaml", CATALOG), lint, with_metadata)
