@@ -32,9 +32,9 @@ def set_up() -> None:
         return
     print("Setting up .venv, once.", file=sys.stderr)
     venv.create(VENV, with_pip=True)
-    run(
-        "python", "-m", "pip", "install", "--quiet", "--requirement", PINS, "--editable", ROOT, to_stderr=True
-    )
+    install = ("python", "-m", "pip", "install", "--quiet")
+    run(*install, "--upgrade", "pip", to_stderr=True)  # The pip that comes with 3.11 takes twice as long.
+    run(*install, "--requirement", PINS, "--editable", ROOT, to_stderr=True)
     stamp.write_bytes(wanted)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import ipaddress
 import json
+import os
 import random
 import secrets
 import socket
@@ -21,6 +22,8 @@ from tests.support.testbed.crds import established, olm_crds
 from tests.support.testbed.programs import programs
 
 CONTROLLERS = "deployment,replicaset,job,garbagecollector,namespace,serviceaccount,clusterrole-aggregation"
+# The tests are short of CPU, so Go's collector may trade some memory for it.
+FEWER_COLLECTIONS = {"GOGC": "400", "GOMEMLIMIT": "600MiB"}
 
 
 @contextlib.contextmanager
@@ -137,7 +140,9 @@ class ApiServer(Api):
             *(f"--{key.replace('_', '-')}={value}" for key, value in flags.items()),
         ]
         with (self.folder / f"{program}.log").open("ab") as log:
-            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            process = subprocess.Popen(
+                command, env=os.environ | FEWER_COLLECTIONS, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
         self._cleanup.callback(stop, process)
         return process
 
