@@ -20,12 +20,8 @@ class Document:
     within: "tuple[Document, tuple[str | int, ...]] | None" = None  # The one that it is a part of, and where.
 
 
-def _keep_all(_: Any) -> None:
-    pass
-
-
 class Dialect(NamedTuple):
     limits: Limits
     as_opm: bool = False  # A blank document counts, and a byte-order mark makes JSON into YAML.
     by_hand: bool = False  # Always YAML, with no repeated keys. Scalars keep the text typed.
-    trim: Callable[[Any], None] = _keep_all  # Drops from an item of a long List what nobody will read.
+    skim: Callable[[bytes], bytes] = bytes  # Cuts from the items of a long List what nobody will read.

@@ -57,11 +57,9 @@ def _take_batches(buffer: Buffer, limit: int, taken: deque[_Batch]) -> Iterator[
 
 
 def _parsed(file: str, dialect: Dialect, batch: _Batch) -> Document | None:
-    """Return only what has to travel back from a worker: the trimmed values, without their text."""
+    """Return only what has to travel back from a worker: the values, without their text."""
     with suppress(UnreadableError):
-        [document] = parse(batch.text + b"kind: List\n", file, batch.line, dialect)
-        for item in document.value["items"]:
-            dialect.trim(item)
+        [document] = parse(dialect.skim(batch.text) + b"kind: List\n", file, batch.line, dialect)
         document.source = b""
         return document
     return None

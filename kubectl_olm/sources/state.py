@@ -24,6 +24,8 @@ _OLM_GROUPS = (f"{OLM_V0}/", f"{OLM_V1}/")
 _OLM_OBJECT = re.compile(
     rf"apiVersion\W+({OLM_V0}|{OLM_V1})/|^kind: (Subscription|OperatorGroup)".encode(), re.M
 )
+_REST_OF_A_CSV = re.compile(rb"\n  kind: ClusterServiceVersion(?:\n(?: .*|(?=\n)))*+")
+_DESCRIPTORS = re.compile(rb"\n {8}(?:spec|status|action)Descriptors:(?=\n)(?:\n(?: {8}[- ].*|(?=\n)))*+")
 
 
 def load_state(
@@ -162,7 +164,7 @@ def _needs_building(kustomization: Path) -> UsageError:
 def _objects_in(stream: BinaryIO, file: str) -> Iterator[Manifest]:
     kinds = []
     try:
-        for document in read(stream, file, STATE._replace(trim=_drop_console_fields)):
+        for document in read(stream, file, STATE._replace(skim=_without_descriptors)):
             if document.value is not None:
                 kinds.append(dig(document.value, "kind"))
                 objects = list(_unlisted(document.value))
@@ -175,6 +177,11 @@ def _objects_in(stream: BinaryIO, file: str) -> Iterator[Manifest]:
         if kinds[:1] == ["NodeList"]:  # `cluster-info dump` starts so, and goes on with logs.
             raise _no_olm_objects(file) from None
         raise
+
+
+def _without_descriptors(items: bytes) -> bytes:
+    """Cut the CSVs' descriptors from kubectl's YAML. Of all that is dropped, they take longest to parse."""
+    return _REST_OF_A_CSV.sub(lambda csv: _DESCRIPTORS.sub(b"", csv[0]), items)
 
 
 def _drop_console_fields(item: Any) -> None:

@@ -1,6 +1,7 @@
 """A long List is read a few items at a time, and means the same as when it is read whole."""
 
 import io
+import json
 
 import pytest
 import yaml
@@ -9,6 +10,7 @@ from kubectl_olm.documents import long_list
 from kubectl_olm.documents.locate import locate
 from kubectl_olm.documents.read import MANIFESTS, STATE, read_past_errors
 from kubectl_olm.model.report import Problem
+from kubectl_olm.sources.state import load_state
 
 ITEMS = [
     {"apiVersion": "v1", "kind": "ConfigMap", "data": {"a": f"{n}\n\n- apiVersion: x && y\n"}}
@@ -52,3 +54,25 @@ def test_it_comes_in_parts():
 )
 def test_it_means_the_same(text):
     assert outcome(text, STATE) == outcome(text, MANIFESTS)
+
+
+def test_only_the_descriptors_of_csvs_are_passed_over(tmp_path):
+    descriptors = [{"path": "size", "description": "Two\n\nparagraphs", "x-descriptors": ["number"]}]
+    crd = {"name": "anvils.forge.example", "specDescriptors": descriptors, "version": "v1"}
+    spec = {"customresourcedefinitions": {"owned": [crd]}, "version": "1.0.0"}
+    items = [
+        {
+            "apiVersion": "operators.coreos.com/v1alpha1",
+            "kind": kind,
+            "metadata": {"name": f"n{n}"},
+            "spec": spec,
+        }
+        for n in range(5)
+        for kind in ("ClusterServiceVersion", "Lookalike")
+    ]
+    whole = json.dumps({"apiVersion": "v1", "items": items, "kind": "List"})
+    (tmp_path / "dump.json").write_text(whole)
+    (tmp_path / "dump.yaml").write_text(yaml.safe_dump(json.loads(whole)))
+    csv, other, *_ = found = load_state([str(tmp_path / "dump.yaml")]).objects
+    assert found == load_state([str(tmp_path / "dump.json")]).objects
+    assert ("specDescriptors" in str(csv), other["spec"]) == (False, spec)
