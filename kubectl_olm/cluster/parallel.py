@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 PARALLEL_REQUESTS = 16
@@ -24,10 +25,7 @@ def side_by_side(
         with suppress(IndexError):
             while True:
                 item, future = waiting.popleft()
-                try:
-                    future.set_result(function(item))
-                except Exception as error:
-                    future.set_exception(error)
+                _settle(future, partial(function, item))
 
     for _ in items[:threads]:
         threading.Thread(target=work, daemon=True).start()
@@ -35,3 +33,17 @@ def side_by_side(
         return [future.result() for future in futures]
     finally:
         waiting.clear()
+
+
+def meanwhile(function: Callable[[], Result]) -> Future[Result]:
+    """Start it in a thread, for a result that is needed later."""
+    future = Future[Result]()
+    threading.Thread(target=_settle, args=(future, function), daemon=True).start()
+    return future
+
+
+def _settle(future: Future[Result], function: Callable[[], Result]) -> None:
+    try:
+        future.set_result(function())
+    except Exception as error:
+        future.set_exception(error)

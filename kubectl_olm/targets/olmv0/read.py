@@ -55,9 +55,14 @@ class StateReader:
         """
         if not self.runtime.online:
             return self.runtime.read()
-        state = self._blank
+        from kubectl_olm.cluster.parallel import meanwhile
+
+        state = self.runtime.read()
+        shared = meanwhile(
+            lambda: self._global_namespaces
+        )  # To read all namespaces, we need not know it yet.
         asked: Sequence[str | None] = [None] if namespaces is None else namespaces
-        visible = [None] if namespaces is None else [*namespaces, *state.global_namespaces]
+        visible = [None] if namespaces is None else [*namespaces, *shared.result()]
         queries = [query for namespace in asked for query in _operator_queries(namespace)]
         queries += [Query("CatalogSource", namespace) for namespace in visible]
         if catalogs or workloads:
@@ -67,7 +72,7 @@ class StateReader:
         if everywhere and namespaces is not None:
             queries += [Query("ClusterServiceVersion", None, _NOT_COPIED)]
             queries += [Query("OperatorGroup", None), Query("CatalogSource", None)]
-        state = self.runtime.read(queries, onto=state)
+        state = replace(self.runtime.read(queries, onto=state), global_namespaces=shared.result())
         return self._with_workloads(state, namespaces) if workloads else state
 
     def with_crds(self, state: ClusterState, namespaces: Sequence[str]) -> ClusterState:
@@ -204,15 +209,10 @@ class StateReader:
         return replace(state, objects=tuple(kept))
 
     @fetched_once
-    def _blank(self) -> ClusterState:
-        """What is true of the cluster, whichever namespaces are read."""
-        named = self.runtime.inputs.global_namespace
-        return replace(
-            self.runtime.read(), global_namespaces=(named,) if named else self._global_namespaces()
-        )
-
     def _global_namespaces(self) -> tuple[str, ...]:
-        """Return the one that OLM was started with, or else the usual ones that exist."""
+        """The one that is named, or that OLM was started with, or else the usual ones that exist."""
+        if named := self.runtime.inputs.global_namespace:
+            return (named,)
         usual = [Query("Namespace", None, name=name) for name in USUAL_GLOBAL_NAMESPACES]
         found = self.runtime.read(
             [Query("Deployment", None, fields="metadata.name=catalog-operator"), *usual]
