@@ -23,7 +23,7 @@ from kubectl_olm.targets.olmv0.diagnose.findings import diagnose
 from kubectl_olm.targets.olmv0.model import OlmV0Plan, SubscriptionsPlan
 from kubectl_olm.targets.olmv0.plan.followers import follower_waits
 from kubectl_olm.targets.olmv0.read import StateReader
-from kubectl_olm.targets.olmv0.receipt import SECONDS_TO_CONFIRM, awaits_receipt, receipt_request
+from kubectl_olm.targets.olmv0.receipt import awaits_receipt, receipt_request
 from kubectl_olm.targets.olmv0.removal import outdated_config_maps, unused_catalogs
 from kubectl_olm.targets.olmv0.served import server_of
 
@@ -98,32 +98,31 @@ def _require_approval_first(
     OLM reads the approval mode first and the catalogs later. So it could take the old Automatic with the new
     catalog, and install whatever that offers.
     """
-    names = {}  # Of one such Subscription in each namespace.
-    for new in (Subscription(edit.manifest) for edit in edits):
-        present = before.subscriptions(new.namespace)
-        source = new.catalog_namespace, new.catalog
-        moves = any(
-            old.name == new.name and (old.catalog_namespace, old.catalog) != source for old in present
-        )
-        if new.manual and moves and not any(old.manual for old in present):
-            names[new.namespace] = new.name
-    asked: dict[str, float] = {}
+    moving = {  # One Subscription for each such namespace.
+        old.namespace: old
+        for new in (Subscription(edit.manifest) for edit in edits)
+        for old in before.subscriptions(new.namespace)
+        if new.manual
+        and old.name == new.name
+        and (old.catalog_namespace, old.catalog) != (new.catalog_namespace, new.catalog)
+        and not any(other.manual for other in before.subscriptions(new.namespace))
+    }
+    asked_at: dict[str, float] = {}
 
     def advance(state: ClusterState) -> Iterator[Wait]:
-        for live in (
-            found for home, name in names.items() for found in state.subscriptions(home) if found.name == name
-        ):
-            if live.namespace not in asked:
+        for found in filter(None, (state.find(old.kind, old.namespace, old.name) for old in moving.values())):
+            live = Subscription(found.manifest)
+            if live.namespace not in asked_at:
                 live = Subscription(cluster.patch(live.manifest, {"spec": {"installPlanApproval": "Manual"}}))
                 if live.text("status", "lastUpdated"):
                     cluster.patch(live.manifest, {"status": receipt_request(live)}, subresource="status")
-                asked[live.namespace] = time.monotonic()
+                asked_at[live.namespace] = time.monotonic()
                 yield Wait("")
-            elif awaits_receipt(live) and time.monotonic() - asked[live.namespace] < SECONDS_TO_CONFIRM:
+            elif awaits_receipt([live], asked_at[live.namespace]):
                 yield Wait(f"OLM to see that {live.namespace} needs approvals")
 
-    if names:
-        waiter.until(lambda state: list(advance(state)), list(names))
+    if moving:
+        waiter.until(lambda state: list(advance(state)), list(moving))
 
 
 def _guarded(edit: Edit, planned: ClusterState, now: ClusterState) -> Manifest:

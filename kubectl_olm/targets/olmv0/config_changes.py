@@ -26,8 +26,7 @@ from kubectl_olm.targets.olmv0.plan.records import inline_original
 from kubectl_olm.targets.olmv0.progress import progress_of
 from kubectl_olm.targets.olmv0.record import kin_of
 
-# After that, a Deployment only looks unconfigured, as an admission webhook may make it.
-_SECONDS_TO_NOTICE = 20
+_SECONDS_TO_NOTICE = 20  # For OLM to give a new Deployment its config.
 
 
 class ConfigChanges:
@@ -42,7 +41,7 @@ class ConfigChanges:
             if subscription.name == operator.subscription and subscription.installed_csv
         ]
         self._generations: dict[str, str] = {}
-        self._unconfigured_since: dict[str, float] = {}
+        self._first_seen: dict[str, float] = {}
 
     def prepare(self) -> None:
         """Do what needs the old config, before the new Subscriptions make a second run forget it."""
@@ -65,43 +64,39 @@ class ConfigChanges:
 
     def waits(self, state: ClusterState) -> Iterator[Wait]:
         """Wait for each operator's pods to have its config. OLM takes a moment to notice a new one."""
-        configured = [(operator, old) for operator, old in self._running if operator.config or old.config]
-        deployments = self._runtime.read(Query("Deployment", old.namespace) for _, old in configured)
-        for operator, old in configured:
-            live = state.find(old.kind, old.namespace, old.name)
+        configured = list(self._configured())
+        deployments = self._runtime.read(Query("Deployment", each.locked.namespace) for each, _ in configured)
+        for operator, earlier in configured:
+            namespace = operator.locked.namespace
+            live = state.find(Subscription.KIND, namespace, operator.subscription)
             csv = progress_of(Subscription(live.manifest), state).csv if live else None
             for entry in csv.items("spec", "install", "spec", "deployments") if csv else ():
-                deployment = deployments.find("Deployment", old.namespace, entry.get("name", ""))
-                if csv and deployment and not self._is_settled(deployment, csv, operator, old):
+                deployment = deployments.find("Deployment", namespace, entry.get("name", ""))
+                if csv and deployment and not self._is_settled(deployment, csv, operator.config, earlier):
                     yield Wait(f"the pods of {deployment.name} to run with their config")
-        yield from self._first_pods(state)
 
-    def _first_pods(self, state: ClusterState) -> Iterator[Wait]:
-        """With no approval to hold OLM back, a first pod may start without its config, and be replaced."""
-        ran_before = {str(old) for _, old in self._running}
+    def _configured(self) -> Iterator[tuple[Operator, Manifest | None]]:
+        """The operators whose pods may lack their config, each with the one that it ran with, if it ran.
+
+        With no approval to hold OLM back, a first pod may start without its config, and be replaced.
+        """
+        earlier = {(old.namespace, old.name): old.config for _, old in self._running}
         for plan in self._planned.plan.namespaces:
-            configs = {operator.subscription: operator.config for operator in plan.setup.operators}
-            for live in () if plan.setup.manual else state.subscriptions(plan.name):
-                config, csv = configs.get(live.name), progress_of(live, state).csv
-                if config and csv and str(live) not in ran_before:
-                    yield from self._until_configured(csv, config)
+            for operator in plan.setup.operators:
+                old = earlier.get((plan.name, operator.subscription))
+                if old or (operator.config and (old is not None or not plan.setup.manual)):
+                    yield operator, old
 
-    def _until_configured(self, csv: Csv, config: Manifest) -> Iterator[Wait]:
-        found = self._runtime.read([Query("Deployment", csv.namespace)])
-        for entry in csv.items("spec", "install", "spec", "deployments"):
-            if not (deployment := found.find("Deployment", csv.namespace, entry.get("name", ""))):
-                continue
-            waited = time.monotonic() - self._unconfigured_since.setdefault(str(deployment), time.monotonic())
-            given = has_config(deployment, csv, config, {}) or waited > _SECONDS_TO_NOTICE
-            if not (given and rolled_out(deployment) and csv.phase == "Succeeded"):
-                yield Wait(f"the pods of {deployment.name} to run with their config")
-
-    def _is_settled(self, deployment: Object, csv: Csv, operator: Operator, old: Subscription) -> bool:
+    def _is_settled(self, deployment: Object, csv: Csv, config: Manifest, earlier: Manifest | None) -> bool:
         # An admission webhook, or the spelling of a quantity, may keep it from ever looking as declared.
-        generation = deployment.text("metadata", "generation")
-        rewritten = self._generations.get(str(deployment), generation) != generation
-        given = has_config(deployment, csv, operator.config, old.config)
-        return rolled_out(deployment) and csv.phase == "Succeeded" and (given or rewritten)
+        if earlier is None:
+            first_seen = self._first_seen.setdefault(str(deployment), time.monotonic())
+            noticed = time.monotonic() - first_seen > _SECONDS_TO_NOTICE
+        else:
+            generation = deployment.text("metadata", "generation")
+            noticed = self._generations.get(str(deployment), generation) != generation
+        given = noticed or has_config(deployment, csv, config, earlier or {})
+        return given and rolled_out(deployment) and csv.phase == "Succeeded"
 
     def _take_out(self, csv: Csv, operator: Operator, old: Subscription) -> None:
         """Take the config out of the CSV, and first out of the finished plans of that operator."""

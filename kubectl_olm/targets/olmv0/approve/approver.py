@@ -20,7 +20,7 @@ from kubectl_olm.targets.olmv0.approve.next_move import Withdrawal, next_move
 from kubectl_olm.targets.olmv0.approve.policy import ApprovalPolicy
 from kubectl_olm.targets.olmv0.diagnose.findings import diagnose
 from kubectl_olm.targets.olmv0.progress import progress_of
-from kubectl_olm.targets.olmv0.receipt import SECONDS_TO_CONFIRM, awaits_receipt
+from kubectl_olm.targets.olmv0.receipt import awaits_receipt
 from kubectl_olm.targets.olmv0.record import CONTENT_MISMATCH, UNREADABLE
 from kubectl_olm.targets.olmv0.review import obstacles_in
 
@@ -104,8 +104,8 @@ class Approver:
 
     def _may_be_overwritten(self, state: ClusterState) -> bool:
         """Whether to look on, to see if OLM undoes our last write."""
-        unconfirmed = any(map(awaits_receipt, state.subscriptions(self.policy.namespace)))
-        return time.monotonic() - self._reset_at < (SECONDS_TO_CONFIRM if unconfirmed else 2 * _QUIET_SECONDS)
+        recent = time.monotonic() - self._reset_at < 2 * _QUIET_SECONDS
+        return recent or awaits_receipt(state.subscriptions(self.policy.namespace), self._reset_at)
 
     def examine(self, state: ClusterState) -> list[Finding]:
         findings = diagnose(state, (), [self.policy.namespace]) if self.busy else []
