@@ -23,13 +23,12 @@ def lock_document(lock: Lock) -> Document:
     used = [locked.catalog for locked in (*lock.removed, *lock.operators)]
     used += [operator.catalog for operator in lock.unversioned]
     catalogs = {catalog.name: catalog for catalog in (*used, *lock.catalogs)}
+    namespaces = {*lock.scopes, *lock.served_for, *lock.manual, *lock.on_copies}
     in_order = partial(sorted, key=attrgetter("namespace", "package"))
     return filled(
         lockVersion=LOCK_VERSION,
         catalogs=[_catalog_document(catalogs[name]) for name in sorted(catalogs)],
-        namespaces=[
-            _namespace_document(name, lock) for name in sorted({*lock.scopes, *lock.served_for, *lock.manual})
-        ],
+        namespaces=[_namespace_document(name, lock) for name in sorted(namespaces)],
         operators=list(map(_operator_document, in_order(lock.operators))),
         unversioned=list(map(_unversioned_document, in_order(lock.unversioned))),
         removed=list(map(_operator_document, in_order(lock.removed))),
@@ -50,7 +49,10 @@ def _catalog_document(catalog: Catalog) -> Document:
 
 def _namespace_document(name: str, lock: Lock) -> Document:
     watch = {"watch": list(lock.scopes[name])} if name in lock.scopes else {}
-    return {"name": name, **watch, **filled(servedFor=lock.served_for.get(name), manual=name in lock.manual)}
+    history = filled(
+        servedFor=lock.served_for.get(name), manual=name in lock.manual, onCopies=name in lock.on_copies
+    )
+    return {"name": name, **watch, **history}
 
 
 def _operator_document(locked: Locked) -> Document:
@@ -118,6 +120,7 @@ def lock_from(document: Document) -> Lock:
         scopes={entry["name"]: tuple(sorted(entry["watch"])) for entry in namespaces if "watch" in entry},
         served_for={entry["name"]: entry["servedFor"] for entry in namespaces if "servedFor" in entry},
         manual=frozenset(entry["name"] for entry in namespaces if entry.get("manual")),
+        on_copies=frozenset(entry["name"] for entry in namespaces if entry.get("onCopies")),
     )
 
 

@@ -214,10 +214,14 @@ def with_served_names(new: Lock, old: Lock) -> Lock:
 
 
 def with_planned_namespaces(lock: Lock, plan: Plan) -> Lock:
-    """Write down what each namespace watches, and whether its plans need approval."""
-    scopes = {part.name: part.scope for part in plan.namespaces if part.scope is not None}
+    """Write down what each namespace watches, whether its plans need approval, and what else holds OLM."""
+    manual = frozenset(part.name for part in plan.namespaces if part.needs_approval)
+    copied = frozenset(part.name for part in plan.namespaces if part.has_copies)
     return replace(
-        lock, scopes=scopes, manual=frozenset(part.name for part in plan.namespaces if part.needs_approval)
+        lock,
+        scopes={part.name: part.scope for part in plan.namespaces if part.scope is not None},
+        manual=manual,
+        on_copies=(copied - manual) | (copied & lock.on_copies),
     )
 
 
@@ -251,7 +255,9 @@ def _jump_past(locked: Locked, package: Package) -> str:
 def differs(new: Lock, old: Lock) -> bool:
     """Whether the file has to be written. What the old one merely lacks is no reason."""
     scopes = {name: scope for name, scope in new.scopes.items() if name in old.scopes}
-    return lock_document(replace(new, scopes=scopes, manual=new.manual & old.manual)) != lock_document(old)
+    on_copies = new.on_copies & {*old.scopes, *old.served_for, *old.manual, *old.on_copies}
+    comparable = replace(new, scopes=scopes, manual=new.manual & old.manual, on_copies=on_copies)
+    return lock_document(comparable) != lock_document(old)
 
 
 def without_history(lock: Lock) -> Lock:

@@ -50,6 +50,8 @@ class Lock:
     # By namespace, the package that the catalogs which we serve there are named after.
     served_for: Mapping[str, str] = field(default_factory=dict)
     manual: frozenset[str] = frozenset()  # The namespaces whose plans needed approval when it was written.
+    # The namespaces where a cluster may still follow our copy of a catalog, with nobody to approve.
+    on_copies: frozenset[str] = frozenset()
 
     @property
     def namespaces(self) -> list[str]:

@@ -46,6 +46,11 @@ class NamespacePlan:
         return set()
 
     @property
+    def has_copies(self) -> bool:
+        """Whether we serve a copy of a catalog that OLM could also read by itself."""
+        return False
+
+    @property
     def needs_approval(self) -> bool:
         """Whether nothing happens until somebody runs `approve`."""
         return False

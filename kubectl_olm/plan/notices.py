@@ -71,3 +71,10 @@ def approvals_end(namespace: str, request: Request) -> Notice:
     return Notice(
         "pending-plan", message, Hint("run this once after the sync", olm("approve", *scope, "--yes"))
     )
+
+
+def copies_stay(namespace: str) -> Notice:
+    message = (
+        f"{namespace} keeps the catalogs that `pin: catalog` served, or a sync could let OLM upgrade unasked"
+    )
+    return Notice("copies-stay", message, Hint("once every cluster has synced this, add --forget-history"))

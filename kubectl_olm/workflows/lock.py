@@ -50,7 +50,7 @@ from kubectl_olm.model.plan import Plan
 from kubectl_olm.model.report import Notice
 from kubectl_olm.model.request import OperatorRequest, Request
 from kubectl_olm.model.state import ClusterState
-from kubectl_olm.plan.notices import approvals_end
+from kubectl_olm.plan.notices import approvals_end, copies_stay
 from kubectl_olm.plan.placement import unused_namespaces
 from kubectl_olm.runtime.runtime import ClusterUse, Runtime
 from kubectl_olm.sources.contents import require_all_contents
@@ -97,6 +97,7 @@ def relock(request: Request, target: AnyTarget, old: Lock | None, options: LockO
         if reasons or not old or changes(old, chosen):
             new = with_served_names(with_removed(with_held_scopes(chosen, before), before), before)
             new = with_digests(new, digests_in(before, options.versions_from or Lock()))
+    new = replace(new, on_copies=frozenset() if options.forget_history else before.on_copies)
     plan, _, notices = rendering(request, new, target, earlier=before)
     new = with_planned_namespaces(without_history(new) if options.forget_history else new, plan)
     if plan.applies_bundles and (tagged := only_tagged(new)):
@@ -116,6 +117,7 @@ def relock(request: Request, target: AnyTarget, old: Lock | None, options: LockO
             if name in new.namespaces
         )
     )
+    target.runtime.warn(*map(copies_stay, sorted(new.on_copies & new.manual)))
     at_hand = (
         target.runtime.given_catalogs if target.runtime.inputs.catalogs and not options.versions_from else []
     )

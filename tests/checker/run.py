@@ -83,7 +83,7 @@ class Run:
             flags = [*self._where(), *self.driver.install_flags(step["pin"]), *UNASKED]
             self._expect(self._run("install", *packages, *flags), 0)
         for file in filter(self.model.owned_by, FILES):
-            repository = self._render(file)
+            repository = self._render(file, "--forget-history")  # Or it would stay on its served catalog.
             self._expect(self._run("install", "-f", repository.file, *UNASKED), 0)
             repository.sync(prune=False)
 
@@ -200,10 +200,10 @@ class Run:
         file.write_text(json.dumps(config_of(config)))
         return ["--config", file]
 
-    def _render(self, file):
+    def _render(self, file, *flags):
         repository = self.repositories[file]
         repository.write(self.driver.settings(self.model.pin), self.namespace, self.model.owned_by(file))
-        self._expect(self._run("lock", "-f", repository.file), 0)
+        self._expect(self._run("lock", "-f", repository.file, *flags), 0)
         self._expect(self._run("render", "-f", repository.file, "--output-dir", repository.tree), 0)
         return repository
 

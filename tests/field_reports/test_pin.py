@@ -43,14 +43,14 @@ class Desk:
         assert status in (None, result.status), f"{result}\n{result.out}"
         return result
 
-    def commit(self, pin="plan", **versions):
+    def commit(self, pin="plan", flags="", **versions):
         """Write the file, lock, render and sync. Returns what the two commands said."""
         operators = [
             {"package": package, "namespace": self.namespace, "version": version}
             for package, version in versions.items()
         ]
         self.file.write_text(yaml.safe_dump(self.driver.settings(pin) | {"operators": operators}))
-        results = [self.run("lock -f"), self.run("render --output-dir", self.folder / "tree", "-f")]
+        results = [self.run(f"lock {flags} -f"), self.run("render --output-dir", self.folder / "tree", "-f")]
         self.cluster.kubectl("apply", "-k", self.folder / "tree")
         return "".join(result.out + result.err for result in results)
 
@@ -229,6 +229,26 @@ def test_a_change_to_a_served_catalog_through_git_says_what_clears_the_pending_p
     desk.run(command[1])
     desk.commit("catalog", anvil="1.1.0")
     desk.scene.installed("anvil.v1.1.0")
+
+
+def test_a_change_from_a_served_catalog_through_git_never_shows_olm_more_than_the_lock(desk):
+    def subscription():
+        spec = desk.cluster.get("Subscription", "anvil", desk.namespace)["spec"]
+        return spec["installPlanApproval"], spec["sourceNamespace"]
+
+    desk.publish(anvil=2)
+    desk.commit("catalog", anvil="1.0.0")
+    desk.scene.installed("anvil.v1.0.0")
+    assert "add --forget-history" in desk.commit("plan", anvil="1.0.0")
+    assert subscription() == ("Manual", desk.namespace)
+    desk.commit("plan", anvil="1.1.0")
+    desk.run("approve -f")
+    assert subscription() == ("Manual", desk.namespace)
+    assert "--forget-history" not in desk.commit("plan", "--forget-history", anvil="1.1.0")
+    assert subscription() == ("Manual", "olm")
+    desk.scene.pending_plan("anvil.v1.2.0")
+    assert list(desk.running()) == ["anvil.v1.1.0"]
+    desk.run("diff -f")
 
 
 def test_an_upgrade_from_a_bundle_folder_of_another_name(desk):

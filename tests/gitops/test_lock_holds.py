@@ -230,5 +230,5 @@ def test_approve_follows_no_channel_that_a_served_catalog_lacks(repo):
         repo.want(ANVIL | {"version": version}).lock()
     lock = read_lock(repo.lock_file)
     assert lock.find("anvil").hop_channels
-    policy = policy_of_lock(set_up(Request(()), lock.in_namespace("forge"), cluster()), cluster())
+    policy = policy_of_lock(set_up(Request(()), lock, "forge", cluster()), cluster())
     assert {hop.channel for hop in policy.goals["anvil"].record.hops} == {"fast"}

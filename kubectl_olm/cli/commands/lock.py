@@ -36,7 +36,7 @@ def run(
         Path | None, Option(metavar="LOCK", help="Take the versions that another lock has.")
     ] = None,
     forget_history: Annotated[
-        bool, Option("--forget-history", help="Drop earlier hops and removed operators.")
+        bool, Option("--forget-history", help="Drop what only a cluster that is behind needs.")
     ] = False,
     check: Annotated[bool, Option("--check", help="Write nothing; exit 1 if the lock would change.")] = False,
     review: Annotated[bool, Option("--review", help="Add what each new version changes.")] = False,

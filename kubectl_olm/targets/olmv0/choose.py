@@ -6,7 +6,7 @@ from dataclasses import replace
 from kubectl_olm.fbc.csv import installed_bundle
 from kubectl_olm.graph.channel import channel_order, flaw
 from kubectl_olm.model.catalog import Entry, Offer
-from kubectl_olm.model.lock import Locked
+from kubectl_olm.model.lock import Lock, Locked
 from kubectl_olm.model.objects import Subscription
 from kubectl_olm.model.request import OperatorRequest, Pin, Request
 from kubectl_olm.model.step import Change
@@ -46,7 +46,7 @@ class SubscriptionChooser(Chooser):
     def prove(self, chosen: Mapping[str, Locked], present: ResolverInput, request: Request) -> Proof:
         before = self.previous.in_namespace(present.namespace)
         start = _as_locked_before(present, chosen, before) if before else present
-        setup = set_up(request, chosen, self.state)
+        setup = set_up(request, Lock(operators=tuple(chosen.values())), present.namespace, self.state)
         steps = tuple(simulate(setup, start))
         taken: dict[str, list[Change]] = {}
         for change in (change for step in steps for change in step):

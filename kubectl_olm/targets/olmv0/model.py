@@ -39,6 +39,11 @@ class Operator:
         return replace(record, hops=tuple(hop._replace(channel=self.locked.channel) for hop in record.hops))
 
     @property
+    def on_a_copy(self) -> bool:
+        """Whether we serve it although OLM could read its own catalog."""
+        return self.served and bool(self.locked.catalog.namespace or self.locked.catalog.image)
+
+    @property
     def env_by_reference(self) -> bool:
         """Whether its served CSVs refer to a Secret with its variables, since nobody holds OLM for it."""
         inline = self.served and not self.locked.bundle.image
@@ -145,6 +150,10 @@ class SubscriptionsPlan(NamespacePlan):
     @property
     def served(self) -> set[str]:
         return {operator.locked.package for operator in self.setup.operators if operator.served}
+
+    @property
+    def has_copies(self) -> bool:
+        return any(operator.on_a_copy for operator in self.setup.operators)
 
     @property
     def needs_approval(self) -> bool:

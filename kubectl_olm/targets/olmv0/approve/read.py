@@ -84,7 +84,7 @@ class PlanApproval:
 
 def approval_of_lock(reader: StateReader, request: Request, lock: Lock) -> PlanApproval:
     state = reader.read(lock.namespaces, catalogs=False)
-    setups = (set_up(request, chosen, state) for chosen in map(lock.in_namespace, lock.namespaces) if chosen)
+    setups = (set_up(request, lock, name, state) for name in lock.namespaces if lock.in_namespace(name))
     policies = [policy_of_lock(setup, state) for setup in setups]
     _warn_of_deletions(policies, state, reader.runtime)
     return PlanApproval(state, policies, lock=lock)

@@ -61,9 +61,7 @@ def make_plan(request: Request, lock: Lock, state: ClusterState) -> OlmV0Plan:
 
 
 def _setup(namespace: str, request: Request, lock: Lock, state: ClusterState) -> Setup:
-    setup, removed = Setup(namespace), [locked for locked in lock.removed if locked.namespace == namespace]
-    if chosen := lock.in_namespace(namespace):
-        setup = set_up(request, chosen, state, removed, lock.served_for.get(namespace, ""))
+    setup = set_up(request, lock, namespace, state) if lock.in_namespace(namespace) else Setup(namespace)
     for operator in setup.operators:
         if operator.source_namespace not in (namespace, *state.global_namespaces):
             raise not_visible(operator.source, operator.source_namespace, namespace)

@@ -1,6 +1,6 @@
 """From locked operators to the Subscriptions and CatalogSources that ask for them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +8,7 @@ from kubectl_olm.errors import RefusedError
 from kubectl_olm.fbc.inline import with_csv
 from kubectl_olm.graph.paths import chain
 from kubectl_olm.model.catalog import Catalog, Entry, Package
-from kubectl_olm.model.lock import Locked
+from kubectl_olm.model.lock import Lock, Locked
 from kubectl_olm.model.names import dns_label
 from kubectl_olm.model.objects import PIN_ANNOTATION, CatalogSource, Object, Subscription
 from kubectl_olm.model.request import OperatorRequest, Pin, Request
@@ -24,14 +24,8 @@ from kubectl_olm.targets.olmv0.plan.catalog_pods import pod_to_keep
 from kubectl_olm.targets.olmv0.served import read_served
 
 
-def set_up(
-    request: Request,
-    chosen: Mapping[str, Locked],
-    state: ClusterState,
-    removed: Sequence[Locked] = (),
-    served_for: str = "",
-) -> Setup:
-    [namespace] = {locked.namespace for locked in chosen.values()}
+def set_up(request: Request, lock: Lock, namespace: str, state: ClusterState) -> Setup:
+    chosen = lock.in_namespace(namespace)
     existing = {subscription.package: subscription for subscription in state.subscriptions(namespace)}
     order = dependencies_first(chosen)
     requests = {name: request.operator(name, namespace) for name in order if chosen[name].requested}
@@ -41,17 +35,28 @@ def set_up(
         inherited = (pins[dependent] for dependent in chosen[name].needed_by if dependent in pins)
         pins.setdefault(name, min(inherited, key=list(Pin).index, default=strictest))
 
+    # OLM reads the approval mode first and the catalogs later. So a sync that changed both at once could
+    # have it take the old Automatic with the whole catalog, and install whatever that offers.
+    copying = {Pin.CATALOG, Pin.PLAN} if namespace in lock.on_copies else {Pin.CATALOG}
+    served = {
+        name
+        for name, locked in chosen.items()
+        if pins[name] in copying or not (locked.catalog.namespace or locked.catalog.image)
+    }
     taken = {source.name for source in state.catalog_sources(namespace) if not source.ours}
     taken |= {locked.catalog.name for locked in chosen.values() if locked.catalog.namespace == namespace}
     taken |= {
-        locked.catalog.name
-        for name, locked in chosen.items()
-        if locked.catalog.image and pins[name] is not Pin.CATALOG
+        locked.catalog.name for name, locked in chosen.items() if locked.catalog.image and name not in served
     }
-    served_as = partial(_served_name, served_for=served_for, taken=taken, state=state)
+    served_as = partial(_served_name, served_for=lock.served_for.get(namespace, ""), taken=taken, state=state)
     operators = tuple(
         _operator(
-            chosen[name], pins[name], requests.get(name), existing.get(name), served_as, request.declarative
+            chosen[name],
+            pins[name],
+            requests.get(name),
+            existing.get(name),
+            served_as if name in served else None,
+            request.declarative,
         )
         for name in order
     )
@@ -59,6 +64,7 @@ def set_up(
     manual = Pin.PLAN in pins.values() or any(
         subscription.manual for name, subscription in existing.items() if name not in rewritten
     )
+    removed = [locked for locked in lock.removed if locked.namespace == namespace]
     return Setup(namespace, operators, tuple(_sources(operators, removed, request, state, namespace)), manual)
 
 
@@ -87,13 +93,12 @@ def _operator(
     pin: Pin,
     wanted: OperatorRequest | None,
     existing: Subscription | None,
-    served_as: Callable[[Locked, Subscription | None], str],
+    served_as: Callable[[Locked, Subscription | None], str] | None,
     declared: bool,
 ) -> Operator:
     catalog = locked.catalog
-    served = pin is Pin.CATALOG or not (catalog.namespace or catalog.image)
-    source = served_as(locked, None if declared else existing) if served else catalog.name
-    source_namespace = locked.namespace if served else catalog.namespace or locked.namespace
+    source = served_as(locked, None if declared else existing) if served_as else catalog.name
+    source_namespace = locked.namespace if served_as else catalog.namespace or locked.namespace
 
     name = existing.name if existing else (wanted and wanted.name) or locked.package
     if not wanted and (pin is Pin.NONE or (existing and not (existing.ours or declared))):
@@ -111,7 +116,7 @@ def _operator(
         name,
         starting_csv,
         config_of(wanted, existing.config if existing else {}),
-        served,
+        served_as is not None,
         *(Marks(wanted.labels, wanted.annotations) if declared and wanted else marks_to_keep(existing)),
     )
 

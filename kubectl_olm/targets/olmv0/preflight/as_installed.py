@@ -14,7 +14,7 @@ from kubectl_olm.targets.olmv0.plan.setup import set_up
 
 
 def as_installed(request: Request, lock: Lock, state: ClusterState) -> ClusterState:
-    setups = [set_up(request, lock.in_namespace(namespace), state) for namespace in lock.namespaces]
+    setups = [set_up(request, lock, namespace, state) for namespace in lock.namespaces]
     operators = [operator for setup in setups for operator in setup.operators]
     gone = set(_replaced(operators, state))
     kept = (manifest for manifest in state.objects if str(Object(manifest)) not in gone)
