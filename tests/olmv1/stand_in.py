@@ -7,6 +7,8 @@ on operator-controller at df2c201d, which installs with Helm:
 - An object that the next version lacks is deleted, unless it has the resource policy `keep`.
 - Every write names the extension as the owner, also if that has been deleted since the reconcile began.
 - Its finalizer comes off only between two reconciles.
+
+OpenShift 4.18 also goes on to reconcile a deleted extension, and puts back whatever differs from its release.
 """
 
 import contextlib
@@ -40,6 +42,7 @@ class StandIn:
         self._releases = {}  # The objects of the installed bundle, by the extension's uid.
         self.failures = {}  # The message, by bundle name.
         self.crashing = set()  # Bundles whose pods never start.
+        self.like_openshift_4_18 = False
         self.installed = []
         self.errors = []
 
@@ -53,7 +56,7 @@ class StandIn:
                 toggled = sorted(set(finalizers) ^ {FINALIZER})
                 patch = {"finalizers": toggled, "resourceVersion": metadata["resourceVersion"]}
                 self.api.patch("ClusterExtension", metadata["name"], None, {"metadata": patch})
-            elif not deleted:
+            elif not deleted or self.like_openshift_4_18:
                 self._install(extension)
 
     def _load(self, catalog):
@@ -70,7 +73,8 @@ class StandIn:
         wanted = extension["spec"]["source"]["catalog"]
         running = extension.get("status", {}).get("install", {}).get("bundle")
         name = f"{wanted['packageName']}.v{wanted['version']}"
-        blobs = self.catalogd.blobs.get(wanted["selector"]["matchLabels"][NAME_LABEL], ())
+        labels = wanted["selector"]["matchLabels"]  # A catalog has no label but its name.
+        blobs = self.catalogd.blobs.get(labels[NAME_LABEL], ()) if len(labels) == 1 else ()
         entries = [
             entry
             for blob in blobs
@@ -88,14 +92,15 @@ class StandIn:
             return self._report(extension, "Retrying", f"{since}no bundles found for package")
         if name in self.failures:
             return self._report(extension, "Retrying", self.failures[name])
-        if not running or running["name"] != name:
+        is_new = not running or running["name"] != name
+        if is_new or self.like_openshift_4_18:
             bundle = next(
                 blob for blob in blobs if (blob["schema"], blob.get("name")) == ("olm.bundle", name)
             )
             manifests = self.bundles.get(bundle["image"]) or _made_up(bundle)
             if conflict := self._write(extension, _release(extension, manifests)):
                 return self._report(extension, "Retrying", conflict)
-            self.installed.append(name)
+            self.installed += [name] * is_new
         self._run_pods(extension["spec"]["namespace"])
         bundle = {"name": name, "version": wanted["version"]}
         return self._report(extension, "Succeeded", "", "Installed", install={"bundle": bundle})

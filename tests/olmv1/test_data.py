@@ -76,6 +76,24 @@ def test_uninstall_outlasts_an_upgrade_that_writes_the_owners_back(v1, jar):
 
 
 @cluster
+def test_uninstall_outlasts_a_release_that_reconciles_a_deleted_extension(v1, jar, namespace, tmp_path):
+    v1.like_openshift_4_18 = True
+    reconcile, rounds = v1.reconcile, []
+    v1.reconcile = lambda: (reconcile(), rounds.append(None))
+
+    def let_v1_go_first(method, path, body):
+        if method == "PATCH" and "clusterextensions/" in path:
+            enough = len(rounds) + 2
+            eventually(lambda: len(rounds) >= enough)
+
+    with running_proxy(v1.api, tmp_path) as proxy:
+        proxy.before = let_v1_go_first
+        olm("uninstall larder", *YES, "--kubeconfig", proxy.kubeconfig)
+    assert jar()
+    assert (v1.api.list("ClusterExtension"), v1.api.list("Deployment", namespace)) == ([], [])
+
+
+@cluster
 def test_an_uninstall_that_is_cut_off_at_every_write_converges(v1, jar, namespace, tmp_path):
     """Each run gets one write through, and is refused the next."""
     with running_proxy(v1.api, tmp_path) as proxy:
@@ -101,10 +119,14 @@ def test_an_uninstall_that_is_cut_off_at_every_write_converges(v1, jar, namespac
 
 
 @cluster
-def test_install_takes_back_an_uninstall_that_has_deleted_nothing(v1, jar):
+def test_install_takes_back_an_uninstall_that_has_deleted_nothing(v1, jar, tmp_path):
     finalizers = v1.api.get("ClusterExtension", "larder")["metadata"]["finalizers"]
-    held = {"metadata": {"finalizers": [*finalizers, "kubectl-olm/uninstall"]}}
-    v1.api.patch("ClusterExtension", "larder", None, held)
+    with running_proxy(v1.api, tmp_path) as proxy:
+        proxy.before = lambda method, path, body: (
+            Answer(422) if method == "DELETE" and not body.get("dryRun") else None
+        )
+        olm("uninstall larder", *YES, "--kubeconfig", proxy.kubeconfig, status=1)
+    assert "kubectl-olm/uninstall" in v1.api.get("ClusterExtension", "larder")["metadata"]["finalizers"]
     olm("upgrade larder@1.1.0", *YES)
     assert v1.api.get("ClusterExtension", "larder")["metadata"]["finalizers"] == finalizers
 

@@ -28,6 +28,7 @@ from kubectl_olm.targets.olmv1.objects import (
     ClusterExtension,
     catalogs_in,
     crds_query,
+    cut_off,
     extension_of,
     extensions_in,
     progress,
@@ -182,7 +183,7 @@ class _Walk:
         if extension and extension.uninstalling:  # That run was killed before it deleted anything.
             others = [name for name in extension.finalizers if name != UNINSTALLING]
             extension = ClusterExtension(
-                cluster.patch(extension.manifest, {"metadata": {"finalizers": others}})
+                cluster.patch(extension.manifest, {"metadata": {"finalizers": others}} | cut_off(False))
             )
         if self._writes:
             if extension:

@@ -21,7 +21,8 @@ EXTENSION_CRD = "clusterextensions.olm.operatorframework.io"
 OWN_NAMESPACE_GATE = "SingleOwnNamespaceInstallSupport"
 CONFIG_GATE = "DeploymentConfig"
 BOXCUTTER_GATE = "BoxcutterRuntime"
-UNINSTALLING = "kubectl-olm/uninstall"  # Our finalizer, which holds an extension while `uninstall` works.
+# While `uninstall` works, this finalizer holds the extension, and its selector asks for this label.
+UNINSTALLING = "kubectl-olm/uninstall"
 INSTALLER_OF = "kubectl-olm/installer-of"  # A label on the roles and bindings of an installer account.
 LONGEST_NAME = 41  # Of an extension, since `sh.helm.release.v1.NAME.v1` has to fit into a label.
 SERVED = "cluster"  # As a Catalog's namespace: the cluster has it, though a ClusterCatalog is in none.
@@ -107,6 +108,11 @@ class ClusterExtension(Object):
         return UNINSTALLING in self.finalizers
 
     @property
+    def is_cut_off(self) -> bool:
+        """Whether an `uninstall` has made its selector fit no catalog."""
+        return bool(self.text("spec", "source", "catalog", "selector", "matchLabels", UNINSTALLING))
+
+    @property
     def finalizers(self) -> list[str]:
         return self.items("metadata", "finalizers")
 
@@ -115,12 +121,19 @@ class ClusterExtension(Object):
         return bool(self.text("metadata", "deletionTimestamp"))
 
     def selects(self, catalog: str, state: ClusterState) -> bool:
+        """Say whether its selector fits the catalog, or did so before an `uninstall` began."""
         found = state.find(ClusterCatalog.KIND, "", catalog)
-        labels = {**(found.labels if found else {}), CATALOG_NAME: catalog}
+        labels = {**(found.labels if found else {}), CATALOG_NAME: catalog, UNINSTALLING: "true"}
         selector = dig(self.manifest, "spec", "source", "catalog", "selector") or {}
         return (selector.get("matchLabels") or {}).items() <= labels.items() and all(
             _holds(expression, labels) for expression in selector.get("matchExpressions") or ()
         )
+
+
+def cut_off(from_catalogs: bool) -> Manifest:
+    """Return the patch after which an extension's selector fits no catalog, or the patch that undoes it."""
+    selector = {"matchLabels": {UNINSTALLING: "true" if from_catalogs else None}}
+    return {"spec": {"source": {"catalog": {"selector": selector}}}}
 
 
 def is_exact(versions: str) -> bool:

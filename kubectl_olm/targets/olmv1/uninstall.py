@@ -29,6 +29,7 @@ from kubectl_olm.targets.olmv1.objects import (
     ClusterExtension,
     admin_binding,
     catalogs_in,
+    cut_off,
     extensions_in,
 )
 from kubectl_olm.targets.olmv1.read import ExtensionReader, extension_named
@@ -177,16 +178,20 @@ def _unneeded(names: Sequence[str], state: ClusterState, cluster: Cluster) -> It
 def _stop(owners: Sequence[Object], cluster: Cluster, waiter: Waiter) -> None:
     """Delete the owners with orphaning, and wait until v1 and the garbage collector are done with them.
 
-    v1 takes its finalizers off only between two reconciles, and writes nothing after that.
+    v1 takes its finalizers off only between two reconciles. OpenShift 4.18 and 4.19 then go on to reconcile
+    the deleted extension, and would put back the owner references and all that we delete. So it is first cut
+    off from the catalogs: with no bundle to resolve, v1 writes nothing.
     """
     orphaning: set[str] = set()
 
     def advance(owner: Object) -> list[Wait]:
         if not (found := _current(owner, cluster)):
             return []
+        hold = cut_off(True) if owner.kind == ClusterExtension.KIND and not found.is_cut_off else {}
         if not (found.deleted or found.uninstalling):
-            finalizers = [*found.finalizers, UNINSTALLING]
-            found = ClusterExtension(cluster.patch(found.manifest, {"metadata": {"finalizers": finalizers}}))
+            hold |= {"metadata": {"finalizers": [*found.finalizers, UNINSTALLING]}}
+        if hold:
+            found = ClusterExtension(cluster.patch(found.manifest, hold))
         if not found.deleted or owner.name not in orphaning:
             # Guarded, since v1 may write back a list of finalizers that it read before ours was there.
             cluster.delete(found.manifest, orphan=True, guarded=not found.deleted)
