@@ -18,7 +18,8 @@ from kubectl_olm.targets.olmv1.objects import (
 FIRST_OPENSHIFT = (4, 18)
 
 _FIRST_WITH_WEBHOOKS = _FIRST_WITH_CONFIG = (4, 21)
-_WEBHOOK_GATES = ("WebhookProviderCertManager", "WebhookProviderOpenshiftServiceCA")
+_CERT_MANAGER_GATE = "WebhookProviderCertManager"
+_WEBHOOK_GATES = (_CERT_MANAGER_GATE, "WebhookProviderOpenshiftServiceCA")
 
 
 class Abilities(NamedTuple):
@@ -29,6 +30,7 @@ class Abilities(NamedTuple):
     takes_webhooks: bool | None
     needs_service_account: bool | None  # A release that needs none ignores one.
     uses_boxcutter: bool  # In place of Helm.
+    uses_cert_manager: bool  # For the certificates of webhooks. False where that is unknown.
 
 
 def abilities_of(state: ClusterState, platform: Platform) -> Abilities:
@@ -52,6 +54,7 @@ def abilities_of(state: ClusterState, platform: Platform) -> Abilities:
         takes_webhooks,
         needs_account,
         gates.get(BOXCUTTER_GATE, False),
+        gates.get(_CERT_MANAGER_GATE, needs_account is False and not openshift),
     )
 
 

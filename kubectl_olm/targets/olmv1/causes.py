@@ -61,9 +61,13 @@ def _shortened(line: str) -> str:
     return f"{line[:half]} ... {line[-half:]}" if len(line) > _LONGEST_LINE else line
 
 
+def provider_of(kind: str, group: str) -> str:
+    """Return what to install so that a cluster has the kind."""
+    return _PROVIDERS.get(group, f"the CRD of {kind}.{group}")
+
+
 def _provide_api(found: re.Match[str], _: ClusterExtension) -> Hint:
-    kind, group = found.groups()
-    return Hint(f"install {_PROVIDERS.get(group, f'the CRD of {kind}.{group}')}: OLM v1 then tries again")
+    return Hint(f"install {provider_of(*found.groups())}: OLM v1 then tries again")
 
 
 def _hand_over(found: re.Match[str], extension: ClusterExtension) -> Hint:

@@ -140,6 +140,10 @@ class OlmV1(ExtensionReader):
 
         check.refuse_tracked_passing(planned.plan, edits)
         check.refuse_foreign_crds(planned.plan, planned.state)
+        if self.runtime.online:
+            from kubectl_olm.targets.olmv1.images import refuse_doomed
+
+            refuse_doomed(planned, self.runtime)
 
     def check_cluster(self, planned: Planned[OlmV1Plan], dry_run: bool) -> None:
         from kubectl_olm.targets.olmv1 import check
