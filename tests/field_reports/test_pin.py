@@ -231,6 +231,16 @@ def test_a_change_to_a_served_catalog_through_git_says_what_clears_the_pending_p
     desk.scene.installed("anvil.v1.1.0")
 
 
+def test_a_subscription_that_was_made_anew_is_reviewed_from_the_csv_that_runs(desk):
+    desk.publish(anvil=1)
+    desk.commit(anvil="1.0.0")
+    desk.run("approve -f")
+    desk.driver.delete_request("anvil")
+    desk.commit(anvil="1.1.0")
+    assert "anvil 1.0.0 -> 1.1.0" in desk.run("approve -f").out
+    assert list(desk.running()) == ["anvil.v1.1.0"]
+
+
 def test_a_change_from_a_served_catalog_through_git_never_shows_olm_more_than_the_lock(desk):
     def subscription():
         spec = desk.cluster.get("Subscription", "anvil", desk.namespace)["spec"]

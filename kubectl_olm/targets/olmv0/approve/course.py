@@ -36,6 +36,13 @@ class Course:
         return self.progress.name == self.goal.last.csv or (self.goal.or_later and self._is_beyond)
 
     @cached_property
+    def unclaimed(self) -> Csv | None:
+        """The CSV that the Subscription had before it was made anew, or before a failed hop."""
+        if self.progress.csv:
+            return None
+        return unclaimed_csv(self._state, self._policy.namespace, self.package, self.goal.names)
+
+    @cached_property
     def other_record(self) -> Record | None:
         """The Subscription's record, if that pins something else than the goal."""
         record = None if self.goal.held or self.goal.or_later else readable_record(self.subscription)
@@ -124,13 +131,7 @@ class Course:
         )
 
     def _adopt(self) -> Write | None:
-        """Take back the CSV that a Subscription had before it was made anew, or before a failed hop."""
-        csv = (
-            None
-            if self.progress.csv
-            else unclaimed_csv(self._state, self._policy.namespace, self.package, self.goal.names)
-        )
-        return adopt(csv, self.subscription) if csv else None
+        return adopt(self.unclaimed, self.subscription) if self.unclaimed else None
 
     def _leave_failed_hop(self) -> Write | None:
         """Delete one of the two CSVs between which OLM is stuck, and a plan that failed on the way."""
