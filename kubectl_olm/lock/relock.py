@@ -11,7 +11,7 @@ from kubectl_olm.lock.format import lock_document
 from kubectl_olm.model.catalog import Catalog, Package
 from kubectl_olm.model.lock import Lock, Locked, Unversioned
 from kubectl_olm.model.plan import Plan
-from kubectl_olm.model.request import OperatorRequest, Pin, Request, TargetName, Upgrade
+from kubectl_olm.model.request import OperatorRequest, Pin, Request, Upgrade
 from kubectl_olm.model.version import VersionRange
 from kubectl_olm.plan.placement import default_scope
 
@@ -30,7 +30,7 @@ def misfits(request: Request, lock: Lock) -> Iterator[str]:
     for wanted in request.operators:
         locked = lock.find(wanted.package, wanted.namespace)
         if operator := lock.find_unversioned(wanted.package, wanted.namespace):
-            if not _does_without_version(wanted, operator, request):
+            if not _does_without_version(wanted, operator):
                 yield f"{wanted.package} has no version in the lock, and what the file asks for needs one"
         elif not locked or not locked.requested:
             yield f"{wanted.package} is not locked" + (wanted.namespace and f" in {wanted.namespace}")
@@ -42,10 +42,10 @@ def misfits(request: Request, lock: Lock) -> Iterator[str]:
             yield f"{operator.package} is locked in {operator.namespace}, but no longer in the file"
 
 
-def _does_without_version(wanted: OperatorRequest, operator: Unversioned, request: Request) -> bool:
-    """Only a Subscription to the cluster's own catalog can be written with no bundle at hand."""
-    subscribes = request.target in (None, TargetName.OLM) and wanted.pin is not Pin.CATALOG
-    return subscribes and not wanted.versions and wanted.catalog in ("", operator.catalog.name)
+def _does_without_version(wanted: OperatorRequest, operator: Unversioned) -> bool:
+    """Whether it only follows the cluster's own catalog. A target that needs a bundle even so will refuse."""
+    follows = wanted.pin is not Pin.CATALOG and not wanted.versions
+    return follows and wanted.catalog in ("", operator.catalog.name)
 
 
 def _mismatch(wanted: OperatorRequest, locked: Locked) -> str:

@@ -151,7 +151,8 @@ def test_pin_none_needs_neither_version_nor_catalog_until_it_is_to_be_held(repo)
     repo.want(ANVIL | {"channel": "fast"}, pin="none").lock()
     assert "subscribe to anvil" in repo.run("plan").out
     assert repo.run("render").of_kind("Subscription")[0]["spec"]["channel"] == "fast"
-    assert repo.refusal("mirror")["code"] == "version-unknown"
+    for command in ("mirror", "render --target olmv1", "render --target plain"):
+        assert repo.refusal(command)["code"] == "version-unknown"
     assert repo.refusal("lock --upgrade anvil", status=2)["code"] == "no-catalog"
 
     repo.catalogs.append({"name": "examples", "source": "examples"})
