@@ -18,44 +18,56 @@ from pathlib import Path
 
 import yaml
 
-from kubectl_olm.model.objects import dig
 from kubectl_olm.resources import CATALOGS
-from tests.support.testbed.api import eventually
 from tests.support.testbed.cluster import Cluster, real_cluster, simulated_cluster
+from tests.support.testbed.scene import Scene
 from tests.support.testbed.server import running_api_server
 
 IDLE_SECONDS, ROUNDS = 30, 5
+REST_SECONDS = 10  # For OLM to finish with the install before.
+_CSV = "lamp.v0.3.0"
 _PLUGIN = (sys.executable, "-m", "kubectl_olm")
+Row = tuple[str, float, float]  # A job's title, its figure and the ceiling.
 
 
-def time_beside_olm(cluster: Cluster, catalog: Path) -> float:
-    """The median time of `install`, divided by that of applying an Automatic Subscription and waiting."""
+def times(cluster: Cluster, catalog: Path) -> Iterator[Row]:
+    """Yield the time of `install`, divided by that of applying a Subscription and waiting.
+
+    The second row leaves out what OLM takes longer for a plan that needs approval, whoever approves it.
+    """
 
     def run(*words: str) -> str:
         where = "--catalog", f"olm/examples={catalog}", "--kubeconfig", cluster.kubeconfig
         return subprocess.run((*_PLUGIN, *words, *where), check=True, capture_output=True, text=True).stdout
 
-    def succeeded(home: str) -> bool:
-        csv = cluster.get("ClusterServiceVersion", "lamp.v0.3.0", home)
-        return dig(csv, "status", "phase") == "Succeeded"
-
-    ours, alone = [], []
-    for number in range(ROUNDS):
-        home = f"test-alone-{number}"
-        manifests = run("render", "lamp", "-n", home, "--pin=none")
+    def by_hand(pin: str, home: str) -> float:
+        manifests = run("render", "lamp", "-n", home, "--pin", pin)
         started = time.monotonic()
         cluster.kubectl("apply", "-f", "-", stdin=manifests)
-        eventually(partial(succeeded, home), "OLM to install lamp", timeout=120)
-        between = time.monotonic()
-        run("install", "lamp", "-n", f"test-ours-{number}", "--yes")
-        alone.append(between - started)
-        ours.append(time.monotonic() - between)
-        print(f"round {number + 1}: {ours[-1]:.1f} s, and {alone[-1]:.1f} s alone", file=sys.stderr)
-    return statistics.median(ours) / statistics.median(alone)
+        scene = Scene(cluster, home)
+        if pin == "plan":
+            scene.approve(scene.pending_plan(_CSV))
+        scene.installed(_CSV)
+        return time.monotonic() - started
+
+    def ours(home: str) -> float:
+        started = time.monotonic()
+        run("install", "lamp", "-n", home, "--yes")
+        return time.monotonic() - started
+
+    ways = {"install": ours, "automatic": partial(by_hand, "none"), "manual": partial(by_hand, "plan")}
+    seconds: dict[str, list[float]] = {name: [] for name in ways}
+    for number in range(ROUNDS):
+        for name, way in ways.items():
+            time.sleep(REST_SECONDS)
+            seconds[name].append(way(f"test-{name}-{number}"))
+            print(f"round {number + 1}, {name}: {seconds[name][-1]:.1f} s", file=sys.stderr)
+    install, automatic, manual = map(statistics.median, seconds.values())
+    yield "Time: `install` ÷ an Automatic Subscription", round(install / automatic, 2), 1.5
+    yield "Time: `install` ÷ a Manual one that is approved at once", round(install / manual, 2), 1.5
 
 
-def requests(cluster: Cluster, catalog: Path, scratch: Path) -> Iterator[tuple[str, float, float]]:
-    """Yield each job's title, its requests and their ceiling."""
+def requests(cluster: Cluster, catalog: Path, scratch: Path) -> Iterator[Row]:
     homes = [f"test-requests-{number}" for number in range(10)]
     file = scratch / "operators.yaml"
     declared = {
@@ -98,9 +110,9 @@ def main() -> None:
             running = simulated_cluster(cleanup.enter_context(running_api_server(scratch)), scratch)
         cluster = cleanup.enter_context(running)
         catalog = cluster.serve("examples", CATALOGS / "examples")
-        rows = [("Time: `install` ÷ OLM alone", round(time_beside_olm(cluster, catalog), 2), 1.5)]
+        rows = [*times(cluster, catalog), *requests(cluster, catalog, scratch)]
         print("| Job | Figure |\n| --- | --- |")
-        for title, figure, ceiling in [*rows, *requests(cluster, catalog, scratch)]:
+        for title, figure, ceiling in rows:
             print(f"| {title} | {figure if figure <= ceiling else f'**{figure}**'} ({ceiling}) |")
 
 
