@@ -65,6 +65,17 @@ def test_every_operator_gets_its_verdict_in_one_run(tmp_path):
     assert any("hammer@1.0.0" in hint for hint in error["hints"])
 
 
+def test_the_pin_stays_while_v1_cannot_tell_what_runs(tmp_path):
+    """As on OpenShift once the namespace, and with it the service account, is deleted."""
+    blind = extension(version="1.0.0", says=("Retrying", "retrying to get installed bundle"))
+    blind["status"]["conditions"].append({"type": "Installed", "status": "Unknown"})
+    flags = served(tmp_path, ANVIL), dump(tmp_path, blind)
+    assert versions_in(olm("plan anvil -o json", *flags).json) == ["1.0.0"]
+    assert versions_in(olm("upgrade -A --dry-run=client -o json", *flags).json) == ["1.0.0"]
+    assert refusal("upgrade anvil --dry-run=client", *flags)["code"] == "incomplete-state"
+    assert versions_in(olm("plan anvil@1.1.0 -o json", *flags).json) == ["1.1.0"]
+
+
 def test_an_owned_api_service_is_refused(tmp_path):
     blobs = package("anvil", "1.0.0")
     modes = [{"type": "AllNamespaces", "supported": True}]

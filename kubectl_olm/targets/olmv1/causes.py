@@ -106,7 +106,7 @@ _RULES = (
     _Rule(
         "webhookDefinitions are not supported",
         "unsupported-bundle",
-        "this release takes no webhooks, as OpenShift does from 4.21 on: run this operator under OLM v0",
+        "this release takes no webhooks: run this operator under OLM v0, or on OpenShift 4.21 or later",
         grace=0,
     ),
     _Rule(

@@ -220,6 +220,20 @@ class _Choice:
         hint = "no other version that fits runs there either: widen the range, or try another --channel"
         raise RefusedError("unsatisfiable", f"{best} {platform.objection(best)}", hint)
 
+    def _first(self, fitting: Sequence[Entry], settings: ExtensionSettings) -> Entry:
+        """Return the best entry. While v1 cannot tell what runs, the pin stays: no edge can be checked."""
+        existing = settings.existing
+        if not (existing and existing.hides_installed and existing.pinned) or settings.follows_channel:
+            return fitting[0]
+        if self.wanted.upgrade is Upgrade.OR_FAIL:
+            raise RefusedError(
+                "incomplete-state",
+                f"OLM v1 cannot tell which version of {existing.package} runs, so no upgrade can be planned",
+                Hint("see why, and mend that first", olm("doctor", existing.package)),
+            )
+        pin = existing.versions.strip("=v ")
+        return next((entry for entry in fitting if entry.bundle.version.text == pin), fitting[0])
+
     def _hops(
         self, package: Package, channel: Channel, fitting: Sequence[Entry], settings: ExtensionSettings
     ) -> list[Entry]:
@@ -227,7 +241,7 @@ class _Choice:
         running = settings.running
         origin = running or (history[-1].bundle if history else None)
         if origin is None:
-            return [fitting[0]]
+            return [self._first(fitting, settings)]
         behind = up_to(origin, history, package)
         moves = self.wanted.upgrade is not Upgrade.NEVER or settings.follows_channel
         fits = not self.wanted.versions or origin.version in self.wanted.versions

@@ -103,6 +103,11 @@ class ClusterExtension(Object):
         return None
 
     @property
+    def hides_installed(self) -> bool:
+        """Whether v1 cannot tell what is installed, as when the service account is gone."""
+        return not self.installed and bool(self.condition("Installed", "Unknown"))
+
+    @property
     def uninstalling(self) -> bool:
         """Whether an `uninstall` has begun, and not ended."""
         return UNINSTALLING in self.finalizers
