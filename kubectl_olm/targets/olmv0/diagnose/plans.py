@@ -20,6 +20,7 @@ from kubectl_olm.targets.olmv0.diagnose.namespace import (
     wanted_csv,
 )
 from kubectl_olm.targets.olmv0.diagnose.repairs import disown, replan, resume, start_over
+from kubectl_olm.targets.olmv0.diagnose.unpacking import delete_failed_jobs
 
 CRD = "CustomResourceDefinition"
 _DROPPED_VERSION = re.compile(r'risk of data loss updating "?([^\s":]+)"?: new CRD removes version (\S+)')
@@ -157,7 +158,8 @@ def _failure(here: NamespaceState, plan: InstallPlan, said: str, gave_up: bool) 
         fix = Hint("keep one of the CSVs that own the CRD", kubectl("get", "csv", "-n", here.namespace))
         return here.error("api-conflict", plan, message, fix, mended)
     if re.search("unpack|[Bb]undle.*(extract|not yet persisted)|DeadlineExceeded|BackoffLimitExceeded", said):
-        fix = Hint("have OLM unpack the bundle and plan again", *mended.commands)
+        jobs = delete_failed_jobs(here, plan)
+        fix = Hint("have OLM unpack the bundle and plan again", *jobs, *mended.commands)
         return here.error("unpack-failed", plan, message, fix)
     fix = Hint("this is not a cause that we know, so remove what it names", commands.on("describe", plan))
     return here.error("plan-stuck", plan, message, fix, *go_on, *anew, grace=PASSING if gave_up else RETRYING)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from kubectl_olm.diagnose import commands, refusals
 from kubectl_olm.diagnose.clock import NEXT_TRY, PASSING, RETRYING, created, last_change
 from kubectl_olm.diagnose.pods import Trouble, first_trouble
-from kubectl_olm.hints import Hint, kubectl
-from kubectl_olm.model.objects import Object, Subscription, dig
+from kubectl_olm.hints import Command, Hint, kubectl
+from kubectl_olm.model.objects import InstallPlan, Object, Subscription, dig
 from kubectl_olm.model.report import Finding
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.targets.olmv0.diagnose.namespace import NamespaceState, listing, named, parked
@@ -44,6 +44,16 @@ def stuck_unpacking(here: NamespaceState) -> Iterator[Finding]:
             message = f"OLM cannot unpack a bundle from catalog {sub.catalog}: {trouble.message}"
             yield here.error(code, sub, message, *trouble.fix, grace=trouble.grace)
             return
+
+
+def delete_failed_jobs(here: NamespaceState, plan: InstallPlan) -> list[Command]:
+    """Return the commands that delete the failed Jobs of a plan's bundles, which a new plan would reuse."""
+    return [
+        commands.on("delete", unpacker.job, "--ignore-not-found")
+        for lookup in plan.lookups
+        for unpacker in here.cluster.once(_unpackers, dig(lookup, "catalogSourceRef", "namespace") or "")
+        if unpacker.image == lookup.get("path") and unpacker.job.condition("Failed")
+    ]
 
 
 def _failure(sub: Subscription) -> str:
