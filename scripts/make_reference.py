@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,26 +12,55 @@ from kubectl_olm.cli.parser import options_of, parser_of, spelling_of, usage_of
 
 PAGE = Path(__file__).resolve().parents[1] / "docs/commands.md"
 SHARED_BY = 3  # A flag that so many commands have is described once.
+# Shared flags that always come together are a group. Its title is found by one of them.
+GROUPS = {"--env": "Request", "--state": "Cluster", "--refresh": "Registry", "--yes": "Change"}
+UNGROUPED = "Other"
+# For these commands, a link to the guide takes the place of the help's examples.
+GUIDES = {
+    "plan": "resolution.md#plan---state-and-plan-package",
+    "review": "review.md",
+    "install": "installing.md#install",
+    "upgrade": "installing.md#upgrade",
+    "approve": "installing.md#approve",
+    "list": "installing.md#see-what-runs",
+    "outdated": "gitops.md#a-bump",
+    "doctor": "troubleshooting.md",
+    "uninstall": "installing.md#uninstall",
+    "lock": "gitops.md",
+    "render": "operators-file.md#the-tree",
+    "import": "gitops.md#starting-from-what-runs",
+    "validate": "validate.md",
+    "catalog build": "authoring.md#templates",
+    "catalog add": "authoring.md#add",
+    "catalog diff": "authoring.md#review-a-change",
+    "catalog push": "authoring.md#push",
+    "mirror": "air-gaps.md",
+    "preflight": "platform-upgrades.md",
+}
 
 INTRODUCTION = """\
 # Commands
 
 <!-- Written by scripts/make_reference.py from the help. Edit that, and run the script. -->
 
-`kubectl olm COMMAND --help` prints the same text. Flags may stand anywhere after `olm`. A command that has
-no use for one of kubectl's global flags, such as `--context` or `-v`, ignores it."""
+`kubectl olm COMMAND --help` prints the same text, with more examples. Flags may stand anywhere after `olm`,
+and [shared flags](#shared-flags) are described at the end. A command ignores any global kubectl flag that it
+has no use for, such as `--context` or `-v`."""
 
 CLOSING = """\
 ## Exit codes
 
 | Code | Meaning |
 |---|---|
-| 0 | Yes, or done |
-| 1 | No: unsatisfiable, invalid, unhealthy or refused. For `diff`, `catalog diff` and `--check`: it differs |
-| 2 | Bad usage, no kubeconfig, or a path that cannot be read or written. For those three, any other no |
+| 0 | Success |
+| 1 | Unsatisfiable, invalid, unhealthy or refused |
+| 2 | Bad usage, no kubeconfig, or a path that cannot be read or written |
 | 3 | A cluster or registry is unreachable, denies access or has no OLM, or time ran out |
 | 70 | A bug in the plugin |
-| 130, 141 | Ctrl-C; the reader of the output has gone |
+| 130, 141 | Ctrl-C; the output pipe was closed |
+
+`diff` and `--check` exit 1 only for a difference, and `catalog diff` only for a breaking change. If their
+request is unsatisfiable, invalid or refused, they exit 2.
 
 ## Environment
 
@@ -48,57 +77,59 @@ class Flag(NamedTuple):
     name: str
     spelling: str
     help: str
-    group: str
 
 
 def reference() -> str:
     flags = {name: list(_flags_of(name)) for name in COMMANDS}
-    shared = _shared([flag for each in flags.values() for flag in each])
+    shared = _shared(flags)
     blocks = [INTRODUCTION, _table("Command", "Does", ((_link(name), COMMANDS[name]) for name in COMMANDS))]
     for name in COMMANDS:
         blocks += _section(name, flags[name], shared)
     blocks.append("## Shared flags")
-    for group, members in shared.items():
-        as_kubectl = f"As in kubectl: {', '.join(f'`{flag.spelling}`' for flag in members)}."
-        blocks += [f"### {group}", _flag_table(members) if members[0].help else _filled(as_kubectl)]
+    for title, members in shared.items():
+        blocks += [f"### {title} flags", _flag_table([flag for flag in members if flag.help])]
+        if of_kubectl := [f"`{flag.name}`" for flag in members if not flag.help]:
+            blocks.append(_filled(f"As in kubectl: {', '.join(of_kubectl)}."))
     return "\n\n".join([*blocks, CLOSING]) + "\n"
 
 
-def _shared(flags: list[Flag]) -> dict[str, list[Flag]]:
-    """By group. Of a flag with several meanings, only the most common."""
-    counts, groups = Counter(flags), defaultdict(list, General=[])
-    for flag, count in counts.items():
-        usual = max((other for other in counts if other.name == flag.name), key=counts.__getitem__)
-        if count >= SHARED_BY and flag == usual:
-            groups[flag.group].append(flag)
+def _shared(flags: dict[str, list[Flag]]) -> dict[str, list[Flag]]:
+    """Return the shared flags by group. Of a flag with several meanings, only the most common is shared."""
+    commands = defaultdict(list)
+    for name, own in flags.items():
+        for flag in own:
+            commands[flag].append(name)
+    together = defaultdict(list)
+    for flag, names in commands.items():
+        meanings = (other for other in commands if other.name == flag.name)
+        if len(names) >= SHARED_BY and flag == max(meanings, key=lambda other: len(commands[other])):
+            together[tuple(names)].append(flag)
+    groups: dict[str, list[Flag]] = {title: [] for title in (*GROUPS.values(), UNGROUPED)}
+    for members in together.values():
+        groups[next((GROUPS[flag.name] for flag in members if flag.name in GROUPS), UNGROUPED)] += members
     return groups
 
 
 def _flags_of(name: str) -> Iterator[Flag]:
     for option in options_of(parser_of(name)):
-        long = max(option.opts, key=len)
-        if option.help:
-            yield Flag(long, spelling_of(option), option.help, option.rich_help_panel or "General")
-        else:
-            yield Flag(long, long, "", "Connection")
+        yield Flag(max(option.opts, key=len), spelling_of(option), option.help or "")
 
 
 def _section(name: str, flags: list[Flag], shared: dict[str, list[Flag]]) -> Iterator[str]:
     command = parser_of(name)
     text, _, examples = (command.help or "").partition("\nExamples:\n")
     yield f"## {name}"
-    yield f"`{usage_of(name, command)}`"
+    yield f"`{usage_of(name, command)}`" + (f" ([guide]({GUIDES[name]}))" if name in GUIDES else "")
     for paragraph in text.strip().split("\n\n"):
         yield f"```text\n{paragraph}\n```" if re.search(r"^ ", paragraph, re.M) else _escaped(paragraph)
-    yield f"```sh\n{textwrap.dedent(examples).strip()}\n```"
-    if own := [flag for flag in flags if flag not in shared.get(flag.group, ())]:
+    if name not in GUIDES:
+        yield f"```sh\n{textwrap.dedent(examples).strip()}\n```"
+    if own := [flag for flag in flags if not any(flag in members for members in shared.values())]:
         yield _flag_table(own)
-    borrowed = []
-    for group, members in shared.items():
-        if names := [f"`{flag.name}`" for flag in members if flag in flags]:
-            borrowed.append(_link(group) + ("" if len(names) == len(members) else f" ({', '.join(names)})"))
-    if borrowed:
-        yield _filled(f"Shared flags: {'; '.join(borrowed)}.")
+    groups = [f"[{title}](#{title.lower()}-flags)" for title in GROUPS.values() if shared[title][0] in flags]
+    others = [f"`{re.split('[ ,]', flag.spelling)[0]}`" for flag in shared[UNGROUPED] if flag in flags]
+    if groups or others:
+        yield _filled(f"Shared flags: {', '.join([*groups, *others])}.")
 
 
 def _flag_table(flags: list[Flag]) -> str:
