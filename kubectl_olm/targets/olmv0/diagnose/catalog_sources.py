@@ -32,11 +32,14 @@ from kubectl_olm.targets.olmv0.diagnose.namespace import (
 from kubectl_olm.targets.olmv0.served import CATALOG_LABEL
 
 KIND = CatalogSource.KIND
+_ENFORCE = "pod-security.kubernetes.io/enforce"
+# A pod that is restricted in all else. No setting of the CatalogSource adds that.
+_ONLY_THE_USER = re.compile(r'violates PodSecurity "[^"]*": runAsNonRoot != true (?!.*seccompProfile)')
 # What a catalog's pod says, and the setting of spec.grpcPodConfig that cures it.
 _POD_SETTINGS: tuple[tuple[str, str, Manifest], ...] = (
     ("violates PodSecurity", "run its pod restricted", {"securityContextConfig": "restricted"}),
     (
-        "permission denied|runAsNonRoot",
+        "permission denied|has runAsNonRoot",
         "let an old image run as its own user",
         {"securityContextConfig": "legacy"},
     ),
@@ -183,7 +186,7 @@ def _not_updating(here: NamespaceState, source: CatalogSource) -> Iterator[Findi
         message = f"{start} serves its old content, since its update fails: {trouble.message}"
         yield here.note("warning", "catalog-stale", source, message, *trouble.fix)
     elif source.text("status", "reason"):
-        trouble = _reported(source)
+        trouble = _reported(here, source)
         yield here.note(
             "warning", "catalog-stale", source, f"{start} answers, but {trouble.message}", *trouble.fix
         )
@@ -264,11 +267,11 @@ def _cause(here: NamespaceState, source: CatalogSource, error: str) -> Trouble:
     server = _server_of(here, source)
     watch = kubectl("get", "pods", "-n", source.namespace, "-l", "=".join(_pod_label(source)))
     if server.trouble:
-        return _with_setting(source, server.trouble)
+        return _with_setting(here, source, server.trouble)
     if server.starting:
         return Trouble("its pod is still starting", (Hint("wait for it", watch),), STARTING)
     if _is_fatal(source):
-        return _reported(source)
+        return _reported(here, source)
     said = error or f"its connection is {source.connection or 'not made'}"
     if source.text("spec", "address") and not (source.served_by_us or source.text("spec", "image")):
         text = f"start the server at {source.text('spec', 'address')}, or correct that"
@@ -289,7 +292,7 @@ def _cause(here: NamespaceState, source: CatalogSource, error: str) -> Trouble:
     return Trouble(said, (Hint("look at its pod", watch),), grace)
 
 
-def _reported(source: CatalogSource) -> Trouble:
+def _reported(here: NamespaceState, source: CatalogSource) -> Trouble:
     """What OLM says in the CatalogSource's own status."""
     reason, said = source.text("status", "reason"), source.text("status", "message")
     edit = commands.on("edit", source)
@@ -302,22 +305,27 @@ def _reported(source: CatalogSource) -> Trouble:
             said, (Hint("create the ConfigMap of spec.configMap beside it, or correct that", edit),)
         )
     if reason == "RegistryServerError" and refusals.is_refusal(said):
-        return _with_setting(source, Trouble(said, (refusals.remedy(said),), refusals.grace_for(said), said))
+        return _with_setting(
+            here, source, Trouble(said, (refusals.remedy(said),), refusals.grace_for(said), said)
+        )
     describe = Hint("this is not a cause that we know, so read it in full", commands.on("describe", source))
     return Trouble(f"OLM reports {reason}: {said}", (describe,), RETRYING)
 
 
-def _with_setting(source: CatalogSource, trouble: Trouble) -> Trouble:
+def _with_setting(here: NamespaceState, source: CatalogSource, trouble: Trouble) -> Trouble:
     """The trouble with the setting of the CatalogSource that cures it, where OLM makes the pod."""
     if source.served_by_us:
         return trouble
+    if _ONLY_THE_USER.search(trouble.said):
+        flag = Hint(
+            "start OLM's catalog-operator with --set-workload-user-id=true, so that its pods have a user"
+        )
+        return _led_by(flag, trouble)
     for pattern, text, setting in _POD_SETTINGS:
         ((key, value),) = setting.items()
         if re.search(pattern, trouble.said) and dig(source.manifest, "spec", "grpcPodConfig", key) != value:
             cure = Hint(text, commands.patch(source, spec={"grpcPodConfig": setting}))
-            return trouble._replace(
-                fix=(cure, *(Hint(f"or {hint.text}", *hint.commands) for hint in trouble.fix))
-            )
+            return _led_by(_past_pod_security(here, source, cure) if value == "legacy" else cure, trouble)
     if "cache requires rebuild" in trouble.said:
         return trouble._replace(fix=(Hint("build the image's cache again, with the opm that serves it"),))
     if trouble.pulling or trouble.tunable:
@@ -328,6 +336,20 @@ def _with_setting(source: CatalogSource, trouble: Trouble) -> Trouble:
         )
         return trouble._replace(fix=(*trouble.fix, Hint(where, commands.on("edit", source))))
     return trouble
+
+
+def _led_by(cure: Hint, trouble: Trouble) -> Trouble:
+    return trouble._replace(fix=(cure, *(Hint(f"or {hint.text}", *hint.commands) for hint in trouble.fix)))
+
+
+def _past_pod_security(here: NamespaceState, source: CatalogSource, cure: Hint) -> Hint:
+    """Return the fix with the label that it needs, since a restricted namespace refuses a legacy pod."""
+    namespace = here.state.find("Namespace", "", source.namespace)
+    if not namespace or namespace.labels.get(_ENFORCE) != "restricted":
+        return cure
+    lower = commands.on("label", namespace, f"{_ENFORCE}=baseline", "--overwrite")
+    text = f"if you trust it, lower the Pod Security of all of {source.namespace}, and {cure.text}"
+    return Hint(text, lower, *cure.commands)
 
 
 def _pod_label(source: CatalogSource) -> tuple[str, str]:

@@ -54,6 +54,9 @@ def _read_for_doctor(reader: StateReader, namespace: str) -> ClusterState:
     for csv in (csv for csv in state.csvs(namespace or None) if csv.phase != "Succeeded"):
         queries.append(Query("OperatorCondition", csv.namespace, name=csv.name))
         queries += [Query("APIService", None, name=name) for name in api_service_names(csv)]
+    down = {source.namespace for source in state.catalog_sources() if source.connection != "READY"}
+    if namespace:  # A global catalog's fix depends on the Pod Security of its namespace.
+        queries += [Query("Namespace", None, name=name) for name in state.global_namespaces if name in down]
     # These only add detail, so one that may not be read leaves no gap.
     more = reader.runtime.read(queries, onto=state)
     return replace(state, objects=more.objects, glimpsed=glimpsed, time=time.time())
