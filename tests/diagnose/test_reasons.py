@@ -368,6 +368,7 @@ OLM_DOWN = thing(
     {"observedGeneration": 2},
     labels={"app": "olm-operator"},
 )
+UNREADABLE = f'error using catalogsource forge/@existing: failed to retrieve properties of csv "{V2}": bad'
 OTHERS = [
     (
         reporting(condition("ResolutionFailed", "parse olm.constraint: bad")),
@@ -423,6 +424,10 @@ OTHERS = [
         ],
         *("not-upgradeable", "OperatorCondition", "busy"),
     ),
+    (
+        [subscription(status=installed(V2), conditions=[condition("ResolutionFailed", UNREADABLE)]), csv(V2)],
+        *("unsatisfiable", CSV, "operatorframework.io/properties-"),
+    ),
     ([csv(V2)], "no-subscription", CSV, "uninstall anvil"),
     ([SUBSCRIBED, csv(V2, **DELETING)], "deletion-stuck", CSV, f"olm.owner={V2}"),
     (
@@ -440,6 +445,19 @@ OTHERS = [
     (catalog("SpecInvalidError", "unknown sourcetype"), DOWN, SOURCE, "give it a sourceType"),
     (catalog("ConfigMapError", "not found"), DOWN, SOURCE, "create the ConfigMap"),
     (catalog("RegistryServerError", "forbidden: violates PodSecurity"), DOWN, SOURCE, '"restricted"'),
+    (
+        catalog(
+            "RegistryServerError", 'violates PodSecurity "restricted:latest": runAsNonRoot != true (pod)'
+        ),
+        *(DOWN, SOURCE, "--set-workload-user-id=true"),
+    ),
+    (
+        [
+            *catalog_pod("CrashLoopBackOff", lastState={"terminated": {"message": "permission denied"}}),
+            thing("Namespace", "olm", "", labels={"pod-security.kubernetes.io/enforce": "restricted"}),
+        ],
+        *(DOWN, SOURCE, "label namespace olm pod-security.kubernetes.io/enforce=baseline"),
+    ),
     (catalog("RegistryServerError", "forbidden: exceeded quota"), DOWN, SOURCE, "ResourceQuota"),
     (catalog("Novel", "words"), DOWN, SOURCE, "Novel: words"),
     (catalog("", "", "CONNECTING"), DOWN, SOURCE, "CONNECTING"),

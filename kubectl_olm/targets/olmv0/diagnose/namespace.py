@@ -22,6 +22,8 @@ from kubectl_olm.model.state import ClusterState
 GENERATED_BY = "olm.generated-by"
 UNPACKING = ("BundleUnpacking", "BundleUnpackFailed")
 _DUMPED_KINDS = "subscriptions.operators.coreos.com,csv,installplans,operatorgroups,catalogsources"
+# To OLM's resolver the installed CSVs are a catalog too.
+_BLAMES_NO_CATALOG = re.compile(r"error using catalogsource \S+/@existing: (?=failed to retrieve properties)")
 
 Fact = TypeVar("Fact")
 
@@ -137,7 +139,8 @@ class NamespaceState:
         messages = [*map(_from_condition, self.subscriptions)]
         if not any(messages):
             messages = [_from_event(self)]
-        return next((message for message in messages if message and not _passing(self, message)), "")
+        said = next((message for message in messages if message and not _passing(self, message)), "")
+        return _BLAMES_NO_CATALOG.sub("", said)
 
     def matters(self, plan: InstallPlan) -> bool:
         """Whether the plan is more than the record of something that has been overcome."""
@@ -340,6 +343,7 @@ def _from_event(here: NamespaceState) -> str:
 def _passing(here: NamespaceState, message: str) -> bool:
     """Whether it only reflects a CSV on its way in or out, or an object that has gone since."""
     installed = re.findall(r"@existing/[^/\s]+//([^\s,]+)", message)
+    installed += re.findall(r'properties of csv "([^"]+)"', message)
     subscribed = re.findall(r"subscription (\S+) exists", message)
     arriving = {name for plan in here.running_plans for name in csv_names(plan)}
     return (

@@ -58,7 +58,8 @@ def _prevented(here: NamespaceState, said: str) -> Finding:
         csv = here.csvs[found[1]]
         drop = commands.on("annotate", csv, "operatorframework.io/properties-")
         message = f"OLM cannot read the properties of {csv.name}, so it resolves nothing here: {said}"
-        return here.error("unsatisfiable", csv, message, Hint("correct that annotation, or remove it", drop))
+        fix = Hint("correct that annotation, or remove it", drop, commands.resolve_again(sub))
+        return here.error("unsatisfiable", csv, message, fix)
     if re.search("olm.constraint|constraint is empty|bundle into steps|operator properties|legacy dep", said):
         message = f"OLM cannot read a bundle that {sub.package} needs{blocks_too(here, sub)}: {said}"
         fix = Hint("have the catalog's author mend it; to see where", olm("validate", "CATALOG"))
