@@ -43,7 +43,7 @@ class RequestFlags:
         Pin | None,
         Option(
             metavar="MODE",
-            help="plan (default): OLM's plans are approved by a record of the hops. catalog: OLM gets a"
+            help="plan (default): only plans for these versions are approved. catalog: OLM gets a"
             " catalog that ends at these versions. none: it follows the channel.",
         ),
     ] = None

@@ -35,7 +35,7 @@ def run(
         int, Option(metavar="PORT", min=0, max=65535, help="With --watch: answer health checks there.")
     ] = 0,
     force: Annotated[
-        bool, Option("--force", help="Begin although a later hop would fail at the objects as they are now.")
+        bool, Option("--force", help="Begin even if existing objects would make a later hop fail.")
     ] = False,
     output: Output = "text",
 ) -> None:
