@@ -201,9 +201,17 @@ class Bench(Scene):
     def cure(self, words, **placeholders):
         """Follow the fix once OLM has stopped trying by itself."""
         yield from self.offers(words)
-        yield from self.rests()
+        for _ in range(4):  # Some faults keep OLM writing for ever.
+            before = self._written()
+            yield from self.rests(BACKED_OFF * 1.5)
+            if self._written() == before:
+                break
         yield from self.offers(words)
         yield from self.follow(words, **placeholders)
+
+    def _written(self):
+        objects = (obj for kind in ("Subscription", CSV) for obj in self.cluster.list(kind, self.namespace))
+        return [obj["metadata"]["resourceVersion"] for obj in objects]
 
     def follow(self, words, **placeholders):
         """Run the command line that doctor has just printed under the fix with these words."""

@@ -1,6 +1,7 @@
 """OLM stops short, and does not take the work up again by itself."""
 
 from tests.diagnose.bench import (
+    CSV,
     RELEASES,
     scenario,
     with_cluster_rights,

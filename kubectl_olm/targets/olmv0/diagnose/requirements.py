@@ -74,9 +74,8 @@ def _account(here: NamespaceState, csv: Csv, item: Manifest) -> Finding:
     if "owned by another" in said:
         message = f"{csv.name} is Pending, because another CSV owns its ServiceAccount {account.name}"
         share = commands.patch(account, metadata={"ownerReferences": None})
-        return here.error(
-            "rbac-missing", account, message, Hint("let the two share it", share), grace=_grace(here, csv)
-        )
+        fix = Hint("let the two share it", share, commands.wake(csv))
+        return here.error("rbac-missing", account, message, fix, grace=_grace(here, csv))
     if denied:
         rights = first_few([_right(rule.get("message") or "") for rule in denied], "; ", 3)
         cause = f"no role and binding give its ServiceAccount {account.name} the permission to {rights}"
