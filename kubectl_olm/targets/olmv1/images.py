@@ -1,9 +1,8 @@
 """What only a bundle's image tells: the faults at which OLM v1 would stop, after our first write."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from kubectl_olm.errors import RefusedError
+from kubectl_olm.errors import OlmError, RefusedError
 from kubectl_olm.fbc.bundle_properties import listed
 from kubectl_olm.hints import Hint, kubectl
 from kubectl_olm.model.bundle import Bundle
@@ -13,8 +12,6 @@ from kubectl_olm.model.names import first_few
 from kubectl_olm.model.objects import dig
 from kubectl_olm.model.plan import Planned
 from kubectl_olm.render.bundle.shipped import group_of, is_installed
-from kubectl_olm.runtime.runtime import Runtime
-from kubectl_olm.sources.contents import read_all_contents
 from kubectl_olm.targets.olmv1.causes import provider_of
 from kubectl_olm.targets.olmv1.crds import kinds_of
 from kubectl_olm.targets.olmv1.diagnose import deployments_of
@@ -28,18 +25,19 @@ _Hops = Sequence[tuple[Bundle, BundleContents]]
 _FOR_WEBHOOKS = (GroupKind("cert-manager.io", "Certificate"), GroupKind("cert-manager.io", "Issuer"))
 
 
-def refuse_doomed(planned: Planned[OlmV1Plan], runtime: Runtime) -> None:
-    """Raise RefusedError if a hop cannot be installed in this cluster.
+def refuse_doomed(
+    planned: Planned[OlmV1Plan],
+    contents: Mapping[Bundle, BundleContents | OlmError],
+    kinds_in: Callable[[str], Collection[str]],
+) -> None:
+    """Raise RefusedError if a hop cannot be installed in a cluster whose API groups have these kinds.
 
     An image that we cannot pull is left to v1, which has the cluster's pull secret and mirrors.
     """
-    bundles = [change.bundle for change in planned.plan.changes]
-    contents = dict(zip(bundles, read_all_contents(bundles, runtime.inputs.source_options), strict=True))
-    coming = {kind for bundle in bundles for kind in kinds_of(bundle)}
-    resources_in = cache(runtime.cluster.resources_in)
+    coming = {kind for bundle in contents for kind in kinds_of(bundle)}
 
     def is_served(kind: GroupKind) -> bool:
-        return kind in coming or any(resource.kind == kind.kind for resource in resources_in(kind.group))
+        return kind in coming or kind.kind in kinds_in(kind.group)
 
     for locked in (extension.locked for extension in planned.plan.extensions):
         settings = settings_for(locked, planned.request, planned.state, contents)

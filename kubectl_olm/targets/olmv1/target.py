@@ -1,6 +1,7 @@
 """OLM v1 as a Target. What only some commands need is imported where it is used, to keep start-up short."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from kubectl_olm.diagnose.installed import Installed
@@ -141,9 +142,19 @@ class OlmV1(ExtensionReader):
         check.refuse_tracked_passing(planned.plan, edits)
         check.refuse_foreign_crds(planned.plan, planned.state)
         if self.runtime.online:
-            from kubectl_olm.targets.olmv1.images import refuse_doomed
+            self._check_images(planned)
 
-            refuse_doomed(planned, self.runtime)
+    def _check_images(self, planned: Planned[OlmV1Plan]) -> None:
+        from kubectl_olm.sources.contents import read_all_contents
+        from kubectl_olm.targets.olmv1.images import refuse_doomed
+
+        @cache
+        def kinds_in(group: str) -> set[str]:
+            return {resource.kind for resource in self.runtime.cluster.resources_in(group)}
+
+        bundles = [change.bundle for change in planned.plan.changes]
+        contents = read_all_contents(bundles, self.runtime.inputs.source_options)
+        refuse_doomed(planned, dict(zip(bundles, contents, strict=True)), kinds_in)
 
     def check_cluster(self, planned: Planned[OlmV1Plan], dry_run: bool) -> None:
         from kubectl_olm.targets.olmv1 import check
