@@ -76,7 +76,7 @@ def old_failure(bench):
     ):
         yield from bench.rests(3)
         bench.cluster.delete("Subscription", "misspelt", bench.namespace)
-        yield from bench.rests(30)
+        yield from bench.rests(100)  # A busy OLM takes that long over its eight tries.
     yield from bench.finds("plan-stuck", "since the cause of its failure went")
     yield from bench.follow("make it try again")
     yield from bench.whole(bench.v2)
