@@ -11,13 +11,14 @@ from kubectl_olm.model.names import package_stem
 from kubectl_olm.model.objects import InstallPlan, dig
 from kubectl_olm.model.report import Finding
 from kubectl_olm.targets.olmv0.diagnose.namespace import (
+    GENERATED_BY,
     NamespaceState,
     awaited_plan,
     csv_names,
     listing,
     wanted_csv,
 )
-from kubectl_olm.targets.olmv0.diagnose.repairs import start_over
+from kubectl_olm.targets.olmv0.diagnose.repairs import disown
 from kubectl_olm.targets.olmv0.progress import progress_of
 from kubectl_olm.targets.olmv0.record import RECORD_ANNOTATION, record_in_cluster
 
@@ -37,9 +38,10 @@ def pending_approval(here: NamespaceState) -> Iterator[Finding]:
         yield here.error("plan-stuck", plan, message, Hint("let OLM plan again", commands.on("delete", plan)))
     elif allowed is None and (given_up := _overtaken(here, plan)):
         message = f"InstallPlan {plan.name} must not be approved: a later one took the place of {given_up}"
-        yield here.error(
-            "plan-stuck", plan, message, Hint("let OLM plan again", *start_over(here, plan)), grace=STARTING
-        )
+        # OLM replaces a pending plan by itself. To reset the Subscriptions as well can bring a second one.
+        generated = (sub for sub in here.subscriptions if sub.annotations.get(GENERATED_BY) == plan.name)
+        again = Hint("let OLM plan again", *map(disown, generated), commands.on("delete", plan))
+        yield here.error("plan-stuck", plan, message, again, grace=STARTING)
     elif allowed is not None and csv_names(plan).isdisjoint(allowed):
         message = f"InstallPlan {plan.name} offers {names}, which no record allows"
         yield here.note("info", "held-by-lock", plan, message, _upgrade(here, package), package=package)
