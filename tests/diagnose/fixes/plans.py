@@ -94,10 +94,26 @@ def deleted_csv(bench):
     yield from bench.behind_head()
     yield from bench.take(bench.v2)
     yield from bench.whole(bench.v2)
+    yield from bench.rests(30)  # A resolution that is under way gives the next scenario.
     bench.cluster.delete(CSV, bench.v2, bench.namespace)
     yield from bench.finds("plan-stuck", "does not exist")
     yield from bench.follow("plan again")
     yield from bench.take(bench.v2)  # And not the startingCSV of the first install.
+    yield from bench.whole(bench.v2)
+
+
+@scenario()
+def gone_back(bench):
+    yield from bench.behind_head()
+    yield from bench.take(bench.v2)
+    yield from bench.whole(bench.v2)
+    bench.cluster.delete(CSV, bench.v2, bench.namespace)
+    yield from bench.until(lambda: not bench.phases(), "the CSV to go")
+    bench.kubectl(f"annotate subscription {bench.package} looked-at=now")
+    yield from bench.offer(bench.v1)
+    yield from bench.finds("plan-stuck", "gone back")
+    yield from bench.cure("plan again")
+    yield from bench.take(bench.v2)
     yield from bench.whole(bench.v2)
 
 

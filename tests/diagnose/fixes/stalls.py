@@ -69,6 +69,9 @@ def old_failure(bench):
     bench.subscribe(bench.package, approval="Automatic")
     bench.group()
     yield from bench.finds("unknown-package")
+    yield from bench.until(
+        lambda: "ResolutionFailed" in str(bench.status("Subscription", bench.package)), "OLM to fail at both"
+    )
     elsewhere = f"request.namespace != '{bench.namespace}'"
     with (
         bench.refusing("UPDATE", ["subscriptions/status"], elsewhere),

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from kubectl_olm.diagnose import commands
 from kubectl_olm.diagnose.clock import STARTING
 from kubectl_olm.errors import RefusedError
 from kubectl_olm.hints import Hint, olm
 from kubectl_olm.model.names import package_stem
-from kubectl_olm.model.objects import InstallPlan, dig
+from kubectl_olm.model.objects import InstallPlan, Subscription, dig
 from kubectl_olm.model.report import Finding
 from kubectl_olm.targets.olmv0.diagnose.namespace import (
     GENERATED_BY,
@@ -36,6 +37,14 @@ def pending_approval(here: NamespaceState) -> Iterator[Finding]:
             f"InstallPlan {plan.name} ({names}) waits for approval and blocks newer plans, though {reason}"
         )
         yield here.error("plan-stuck", plan, message, Hint("let OLM plan again", commands.on("delete", plan)))
+    elif allowed is None and (sub := next(filter(partial(_goes_back, here), filter(None, owners)), None)):
+        message = (
+            f"InstallPlan {plan.name} must not be approved: {sub.installed_csv} is gone,"
+            f" and OLM has gone back to the startingCSV {sub.starting_csv}"
+        )
+        onward = commands.patch(sub, spec={"startingCSV": sub.installed_csv})
+        again = Hint("let OLM plan again", onward, commands.on("delete", plan))
+        yield here.error("plan-stuck", plan, message, again, package=sub.package)
     elif allowed is None and (given_up := _overtaken(here, plan)):
         message = f"InstallPlan {plan.name} must not be approved: a later one took the place of {given_up}"
         # OLM replaces a pending plan by itself. To reset the Subscriptions as well can bring a second one.
@@ -84,6 +93,12 @@ def held_back(here: NamespaceState) -> Iterator[Finding]:
             yield here.note(
                 "info", "held-by-lock", sub, message, _upgrade(here, sub.package), package=sub.package
             )
+
+
+def _goes_back(here: NamespaceState, sub: Subscription) -> bool:
+    """Whether OLM wants the version of the first install, over the data of a later one."""
+    lost = sub.installed_csv not in ("", sub.starting_csv, *here.csvs)
+    return lost and wanted_csv(sub) == sub.starting_csv
 
 
 def _allowed(here: NamespaceState) -> set[str] | None:

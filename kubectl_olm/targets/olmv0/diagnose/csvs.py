@@ -254,7 +254,8 @@ def _api_service(here: NamespaceState, csv: Csv) -> Finding:
     if service and re.search("adopt", _said(csv)):
         fix = Hint(
             "if no other operator serves it, delete it so that OLM makes it anew",
-            commands.on("delete", service),
+            commands.on("delete", service, "--ignore-not-found"),
+            commands.wake(csv),
         )
         return here.error("api-conflict", service, f"{message}; {service} has another owner", fix)
     if service and (csv.reason not in _CERTIFICATES or service.condition("Available", "False")):
