@@ -114,7 +114,20 @@ class Approver:
         errors = [found for found in findings if found.severity == "error" and found.code not in in_hand]
         self.policy = self.policy.ignoring(errors, state, time.time())
         hits = filter(self.policy.is_hit_by, errors)
-        return [error for error in hits if not self._is_for_the_clean_up(error, state)]
+        return [
+            error
+            for error in hits
+            if not (self._is_for_the_clean_up(error, state) or self._is_a_neighbours_plan(error, state))
+        ]
+
+    def _is_a_neighbours_plan(self, error: Finding, state: ClusterState) -> bool:
+        """Whether only others wait for a plan from the days of Manual approval. OLM plans past it."""
+        subscriptions = state.subscriptions(self.policy.namespace)
+        plans = (plan for plan in state.install_plans(self.policy.namespace) if not plan.approved)
+        name = next((plan.name for plan in plans if str(plan) == error.object), None)
+        waiting = {subscription.package for subscription in subscriptions if subscription.plan_name == name}
+        automatic = not any(subscription.manual for subscription in subscriptions)
+        return automatic and bool(waiting) and waiting.isdisjoint(self.policy.goals)
 
     def _is_for_the_clean_up(self, error: Finding, state: ClusterState) -> bool:
         """Whether an operator that has arrived waits for a dead plan, as when OLM has collected that.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kubectl_olm.model.objects import CatalogSource, InstallPlan, Object, Subscription
 from kubectl_olm.model.report import Wait
+from kubectl_olm.model.request import Pin
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.plan.soundness import new_flaws
 from kubectl_olm.resolve.wording import listed
@@ -27,6 +28,7 @@ from kubectl_olm.targets.olmv0.approve.moves import (
 )
 from kubectl_olm.targets.olmv0.approve.policy import ApprovalPolicy
 from kubectl_olm.targets.olmv0.install_plans import PlannedBundle, bundles_in, cut_to
+from kubectl_olm.targets.olmv0.plan.setup import pin_of
 from kubectl_olm.targets.olmv0.plan.simulate import not_alone
 from kubectl_olm.targets.olmv0.progress import progress_of, running_bundles
 
@@ -138,8 +140,12 @@ class NamespaceApproval:
         return Wait(f"{listed(sorted(unready))} to succeed") if unready else None
 
     def unblock(self) -> Write | None:
-        """Clear away a plan from the days of Manual approval, which would wait for ever, and OLM with it."""
-        ours = {subscription.plan_name for subscription in self._in_play()}
+        """Clear away a plan from the days of Manual approval, which would wait for ever, and OLM with it.
+
+        A neighbour's is cleared only where a catalog holds it, since otherwise it would then upgrade.
+        """
+        held = (subscription for subscription in self.subscriptions if pin_of(subscription) is Pin.CATALOG)
+        ours = {subscription.plan_name for subscription in (*self._in_play(), *held)}
         for plan in () if self.manual else self.plans:
             if plan.name in ours and plan.phase == "RequiresApproval" and not plan.approved:
                 waiting = [
