@@ -386,3 +386,10 @@ def test_health_is_the_phase_or_what_holds_the_operator_up(objects, words):
 def test_each_way_of_a_fix_is_a_hint_of_its_own():
     (finding,) = diagnose(cluster(subscription(), csv()))
     assert [way.commands[0].argv[0] for way in finding.fix] == ["patch", "delete"]
+
+
+def test_a_plan_that_goes_back_to_the_starting_csv_is_not_to_be_approved():
+    lost = subscription(status=pending(V1, V2), installPlanApproval="Manual", startingCSV=V1)
+    [found] = diagnose(cluster(lost, plan(V1)))
+    assert (found.code, "must not be approved" in found.message) == ("plan-stuck", True)
+    assert f'"startingCSV":"{V2}"' in fix_of(found)

@@ -77,3 +77,14 @@ def test_an_adoption_is_watched_until_olm_has_resolved_afresh(monkeypatch):
     adopted = subscription() | {"status": written}
     assert approver.advance(cluster(adopted, csv())) is not None
     assert approver.advance(cluster(subscription(status=installed(V1)), csv())) is None
+
+
+@pytest.mark.parametrize(("pin", "withdrawn"), [("catalog", V2), ("none", None)])
+def test_a_neighbours_plan_from_the_days_of_manual_approval_stops_nobody(pin, withdrawn):
+    neighbour, tongs = subscription(status=pending(V2, V1)), "tongs.v1.0.0"
+    neighbour["metadata"]["annotations"] = {"kubectl-olm/pin": pin}
+    state = cluster(neighbour, csv(), plan(V2), subscription("tongs", status=installed(tongs)), csv(tongs))
+    move = next_move(state, policy_for(tongs), {})
+    assert (move and move.withdraws) == withdrawn
+    assert Approver(policy_for("tongs.v1.1.0"), None, print).examine(state) == []
+    assert [found.code for found in Approver(policy_for(V2), None, print).examine(state)] == ["plan-stuck"]
