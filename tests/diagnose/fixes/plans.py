@@ -104,17 +104,19 @@ def deleted_csv(bench):
 
 @scenario()
 def gone_back(bench):
+    """OLM resolves again, from the startingCSV, as soon as a neighbour gives it a reason to."""
+    own = bench.serve(package_blobs("newcomer"))
     yield from bench.behind_head()
     yield from bench.take(bench.v2)
     yield from bench.whole(bench.v2)
     bench.cluster.delete(CSV, bench.v2, bench.namespace)
     yield from bench.until(lambda: not bench.phases(), "the CSV to go")
-    bench.kubectl(f"annotate subscription {bench.package} looked-at=now")
+    bench.subscribe("newcomer", **own)
     yield from bench.offer(bench.v1)
     yield from bench.finds("plan-stuck", "gone back")
     yield from bench.cure("plan again")
     yield from bench.take(bench.v2)
-    yield from bench.whole(bench.v2)
+    yield from bench.whole(bench.v2, "newcomer.v1.1.0")
 
 
 @scenario()
