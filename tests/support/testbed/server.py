@@ -166,6 +166,7 @@ class _TokenReviews(BaseHTTPRequestHandler):
 @contextlib.contextmanager
 def http_server(handler):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.socket.listen(1024)  # The default backlog of five drops a fleet's connections.
         threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
         try:
             yield server
