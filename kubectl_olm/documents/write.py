@@ -39,7 +39,8 @@ def _document(value: Any) -> str:
 
 def _events(value: Any) -> Iterator[events.Event]:
     if isinstance(value, str):
-        yield _scalar(_SURROGATE.sub("\ufffd", str(value)), _style(value))
+        style = _style(value)
+        yield _scalar(_SURROGATE.sub("\ufffd", value) if style == '"' else str(value), style)
     elif isinstance(value, Mapping):
         yield events.MappingStartEvent(None, None, True, flow_style=False)
         for key, item in value.items():
@@ -61,7 +62,7 @@ def _scalar(text: str, style: str | None) -> events.ScalarEvent:
 
 def _style(text: str) -> str | None:
     """None leaves it to the emitter, which quotes what would not parse."""
-    if _NEEDS_ESCAPES.search(text):
+    if not text.isprintable() and _NEEDS_ESCAPES.search(text):
         return '"'
     if "\n" in text:
         # A block that starts or ends in blank space needs indicators that readers and editors get wrong.
