@@ -73,7 +73,8 @@ def test_the_config_that_its_upgrade_left_in_a_csv_is_taken_out(shop, line, csv)
     for manifest in yaml.safe_load_all((RELEASED / "cluster.yaml").read_text()):
         ours = manifest["kind"] in ("Subscription", "OperatorGroup")
         shop.cluster.apply(manifest, manager="kubectl-olm" if ours else "catalog")
-    scene.insist("pantry", currentCSV="pantry.v1.1.0")
+    # currentCSV moves on by itself as soon as OLM offers the next version. installedCSV stays.
+    scene.insist("pantry", currentCSV="pantry.v1.1.0", installedCSV="pantry.v1.1.0")
     scene.installed("pantry.v1.1.0")
     eventually(lambda: len(holders(shop)) > 1, "OLM's copies")
     assert "config-in-csv" in findings(shop)
