@@ -1,4 +1,4 @@
-"""Parsing on several cores. Threads would share one, so it takes processes.
+"""Parsing and writing on several cores. Threads would share one, so it takes processes.
 
 The standard library's process pools hang when a worker is killed, and wait for their workers after Ctrl-C.
 """

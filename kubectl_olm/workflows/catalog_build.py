@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from kubectl_olm.cores import on_all_cores
 from kubectl_olm.documents.document import Document
 from kubectl_olm.errors import RefusedError, UsageError, unopenable
 from kubectl_olm.fbc.fields import field
@@ -78,15 +79,14 @@ def write_catalog(
     """Write all the packages or none, and return the file of each. Other packages in the folder stay."""
     if folder.exists() and not folder.is_dir():
         raise UsageError("cannot-write", f"{folder} is not a folder", "name a folder for --output-dir")
-    files, texts, notices, earlier = {}, {}, [], list[Path]()
+    files, forms, notices, earlier = {}, {}, [], list[Path]()
     for package, documents in built.packages.items():
         candidates = {name: folder / package / f"catalog.{name}" for name in _FORMATS}
         reread = request.bundles_from if package in built.templated else ()
         ours = {name: file for name, file in candidates.items() if _is_earlier_build(file, package, reread)}
-        chosen = form or next(iter(ours), "yaml")
-        files[package] = file = candidates[chosen]
+        forms[package] = form or next(iter(ours), "yaml")
+        files[package] = file = candidates[forms[package]]
         _require_room(file, ours.values())
-        texts[file] = _marked_text(file, documents, chosen)
         earlier += ours.values()
         if lost := _lost(ours.values(), documents):
             message = f"{file.parent} holds {first_few(lost)}, which this build lacks"
@@ -96,6 +96,8 @@ def write_catalog(
                 raise RefusedError("drops-bundles", f"{message}, so nothing was changed", *hints)
             notices.append(Notice("drops-bundles", f"{message}, and drops"))
     _check_neighbours(folder, earlier, built.packages)
+    made = on_all_cores(lambda name: _marked_text(files[name], built.packages[name], forms[name]), files)
+    texts = dict(zip(files.values(), made, strict=True))
     write_files(texts, obsolete=[file for file in earlier if file not in texts])
     return files, notices
 
