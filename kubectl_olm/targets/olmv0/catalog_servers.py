@@ -160,11 +160,16 @@ class _Reading:
     def _backend(self) -> Backend | None:
         """The pod that serves the catalog. OLM's own is found by its label, which saves a request."""
         source = self.source
-        if source.text("spec", "image") and not source.text("spec", "address"):
-            pods = self.cluster.list("Pod", source.namespace, f"{_POD_LABEL}={source.name}")
-            if pod := newest_ready(map(Object, pods)):
-                return Backend(pod, PORT)
+        is_olms = source.text("spec", "image") and not source.text("spec", "address")
+        if is_olms and (pod := newest_ready(self._labelled_pods())):
+            return Backend(pod, PORT)
         return backend_of(self.cluster, _address(source), source.namespace)
+
+    def _labelled_pods(self) -> Iterable[Object]:
+        """Return the pods with the catalog's label. `list` and `doctor` have just read them."""
+        namespace, name = self.source.namespace, self.source.name
+        read = [pod for pod in self.state.of_kind("Pod", namespace) if pod.labels.get(_POD_LABEL) == name]
+        return read or map(Object, self.cluster.list("Pod", namespace, f"{_POD_LABEL}={name}"))
 
     def _connect(self) -> "CatalogServer":
         from kubectl_olm.cluster.portforward import forwarded

@@ -58,9 +58,8 @@ class StateReader:
         from kubectl_olm.cluster.parallel import meanwhile
 
         state = self.runtime.read()
-        shared = meanwhile(
-            lambda: self._global_namespaces
-        )  # To read all namespaces, we need not know it yet.
+        # To read all namespaces, we need not know the global ones yet.
+        shared = meanwhile(lambda: self._global_namespaces)
         asked: Sequence[str | None] = [None] if namespaces is None else namespaces
         visible = [None] if namespaces is None else [*namespaces, *shared.result()]
         queries = [query for namespace in asked for query in _operator_queries(namespace)]

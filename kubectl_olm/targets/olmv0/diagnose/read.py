@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 from kubectl_olm.diagnose.installed import Installed
 from kubectl_olm.model.report import Notice
@@ -46,11 +47,15 @@ def diagnosis(reader: StateReader, namespace: str, package: str) -> Diagnosis:
 
 def _read_for_doctor(reader: StateReader, namespace: str) -> ClusterState:
     """All that a wait reads, and what would cost too much to read at every look."""
-    state = reader.read([namespace] if namespace else None, workloads=True, everywhere=True)
     if not reader.runtime.online:
-        return state
+        return reader.runtime.read()
+    from kubectl_olm.cluster.parallel import meanwhile
+
+    of_olm = [Query("Deployment", None, fields=f"metadata.name={name}") for name in CONTROLLERS]
+    controllers = meanwhile(partial(reader.runtime.read, of_olm))
+    state = reader.read([namespace] if namespace else None, workloads=True, everywhere=True)
     glimpsed = frozenset(state.operator_namespaces) - {namespace} if namespace else frozenset()
-    queries = [Query("Deployment", None, fields=f"metadata.name={name}") for name in CONTROLLERS]
+    queries = []
     for csv in (csv for csv in state.csvs(namespace or None) if csv.phase != "Succeeded"):
         queries.append(Query("OperatorCondition", csv.namespace, name=csv.name))
         queries += [Query("APIService", None, name=name) for name in api_service_names(csv)]
@@ -58,5 +63,5 @@ def _read_for_doctor(reader: StateReader, namespace: str) -> ClusterState:
     if namespace:  # A global catalog's fix depends on the Pod Security of its namespace.
         queries += [Query("Namespace", None, name=name) for name in state.global_namespaces if name in down]
     # These only add detail, so one that may not be read leaves no gap.
-    more = reader.runtime.read(queries, onto=state)
-    return replace(state, objects=more.objects, glimpsed=glimpsed, time=time.time())
+    objects = (*reader.runtime.read(queries, onto=state).objects, *controllers.result().objects)
+    return replace(state, objects=objects, glimpsed=glimpsed, time=time.time())
