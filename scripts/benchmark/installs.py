@@ -3,6 +3,7 @@
 python3 dev.py run -m scripts.benchmark.installs
 
 It runs on the tests' stand-in for OLM, or on the throw-away cluster in KUBECTL_OLM_TEST_KUBECONFIG.
+That has to be able to unpack the life-cycle checker's bundle images.
 """
 
 import os
@@ -14,57 +15,66 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import yaml
 
 from kubectl_olm.resources import CATALOGS
-from tests.support.testbed.cluster import Cluster, real_cluster, simulated_cluster
+from scripts.benchmark.report import figure
+from tests.checker import catalog as checker_catalog
+from tests.support.testbed.cluster import REMOVED_KINDS, Cluster, real_cluster, simulated_cluster
+from tests.support.testbed.olm import fbc
 from tests.support.testbed.scene import Scene
 from tests.support.testbed.server import running_api_server
 
-IDLE_SECONDS, ROUNDS = 30, 5
-REST_SECONDS = 10  # For OLM to finish with the install before.
-_CSV = "lamp.v0.3.0"
+IDLE_SECONDS, ROUNDS = 30, 3
+REST_SECONDS = 15  # For OLM to finish with the install before, and to refill its allowance of requests.
 _PLUGIN = (sys.executable, "-m", "kubectl_olm")
-Row = tuple[str, float, float]  # A job's title, its figure and the ceiling.
+Row = tuple[str, float, float | None]  # A job's title, its figure and the ceiling.
 
 
-def times(cluster: Cluster, catalog: Path) -> Iterator[Row]:
-    """Yield the time of `install`, divided by that of applying a Subscription and waiting.
+def times(cluster: Cluster, package: str, form: str, scratch: Path) -> Iterator[Row]:
+    """Yield the time of `install`, divided by that of applying an Automatic Subscription and waiting.
 
-    The second row leaves out what OLM takes longer for a plan that needs approval, whoever approves it.
+    The second row is the least that a pin can take: a Manual Subscription whose plan is approved at once.
     """
+    blobs, images = checker_catalog.build({package: 0})
+    catalog, csv = fbc.write_folder(scratch / package, blobs), str(checker_catalog.Release(package, 0))
+    if cluster.olm:
+        cluster.olm.catalogs.images |= images
 
     def run(*words: str) -> str:
-        where = "--catalog", f"olm/examples={catalog}", "--kubeconfig", cluster.kubeconfig
+        where = "--catalog", f"olm/timed={catalog}", "--kubeconfig", cluster.kubeconfig
         return subprocess.run((*_PLUGIN, *words, *where), check=True, capture_output=True, text=True).stdout
 
     def by_hand(pin: str, home: str) -> float:
-        manifests = run("render", "lamp", "-n", home, "--pin", pin)
+        manifests = run("render", package, "-n", home, "--pin", pin)
         started = time.monotonic()
         cluster.kubectl("apply", "-f", "-", stdin=manifests)
         scene = Scene(cluster, home)
         if pin == "plan":
-            scene.approve(scene.pending_plan(_CSV))
-        scene.installed(_CSV)
+            scene.approve(scene.pending_plan(csv))
+        scene.installed(csv)
         return time.monotonic() - started
 
     def ours(home: str) -> float:
         started = time.monotonic()
-        run("install", "lamp", "-n", home, "--yes")
+        run("install", package, "-n", home, "--yes")
         return time.monotonic() - started
 
-    ways = {"install": ours, "automatic": partial(by_hand, "none"), "manual": partial(by_hand, "plan")}
+    ways = {"automatic": partial(by_hand, "none"), "manual": partial(by_hand, "plan"), "install": ours}
     seconds: dict[str, list[float]] = {name: [] for name in ways}
-    for number in range(ROUNDS):
-        for name, way in ways.items():
-            time.sleep(REST_SECONDS)
-            seconds[name].append(way(f"test-{name}-{number}"))
-            print(f"round {number + 1}, {name}: {seconds[name][-1]:.1f} s", file=sys.stderr)
-    install, automatic, manual = map(statistics.median, seconds.values())
-    yield "Time: `install` ÷ an Automatic Subscription", round(install / automatic, 2), 1.5
-    yield "Time: `install` ÷ a Manual one that is approved at once", round(install / manual, 2), 1.5
+    for number, (name, way) in product(range(ROUNDS), ways.items()):
+        before = cluster.inventory()
+        cluster.serve("timed", catalog)  # Anew, so that OLM has to unpack again.
+        time.sleep(REST_SECONDS)
+        seconds[name].append(way(f"test-{package}-{name}-{number}"))
+        print(f"{form}, round {number + 1}, {name}: {seconds[name][-1]:.1f} s", file=sys.stderr)
+        cluster.remove(REMOVED_KINDS, keep=before)
+    automatic, manual, install = map(statistics.median, seconds.values())
+    yield f"Time, {form}: `install` ÷ an Automatic Subscription", round(install / automatic, 2), 1.5
+    yield f"Time, {form}: a Manual one, approved at once, ÷ the same", round(manual / automatic, 2), None
 
 
 def requests(cluster: Cluster, catalog: Path, scratch: Path) -> Iterator[Row]:
@@ -109,11 +119,14 @@ def main() -> None:
         else:
             running = simulated_cluster(cleanup.enter_context(running_api_server(scratch)), scratch)
         cluster = cleanup.enter_context(running)
-        catalog = cluster.serve("examples", CATALOGS / "examples")
-        rows = [*times(cluster, catalog), *requests(cluster, catalog, scratch)]
+        rows = [
+            *times(cluster, checker_catalog.AS_IMAGES[0], "a bundle image", scratch),
+            *times(cluster, checker_catalog.INLINE[0], "inline manifests", scratch),
+            *requests(cluster, cluster.serve("examples", CATALOGS / "examples"), scratch),
+        ]
         print("| Job | Figure |\n| --- | --- |")
-        for title, figure, ceiling in rows:
-            print(f"| {title} | {figure if figure <= ceiling else f'**{figure}**'} ({ceiling}) |")
+        for title, value, ceiling in rows:
+            print(f"| {title} | {figure(value, ceiling, digits=2 if isinstance(value, float) else 0)} |")
 
 
 if __name__ == "__main__":

@@ -23,18 +23,18 @@ def _row(job: Job, costs: Mapping[Run, Cost], baseline: Cost) -> list[str]:
     growth = cost.cpu / tenth.cpu if tenth else cost.wall / fewer.wall if fewer else None
     return [
         job.title,
-        _figure(cost.wall),
-        _figure(cost.cpu),
-        _figure(cost.megabytes, job.ceilings.megabytes, digits=0),
-        _figure(cost.wall / yardstick.wall, job.ceilings.wall, 1 if job.kubectl else 3, unit),
-        _figure(cost.cpu / peer.cpu, job.ceilings.cpu) if peer else "",
-        _figure(cost.megabytes / peer.megabytes, job.ceilings.peak) if peer else "",
-        _figure(growth, job.ceilings.growth, digits=1) if growth else "",
-        _figure((delayed.wall - cost.wall) / DELAY_SECONDS, job.ceilings.round_trips, 0) if delayed else "",
+        figure(cost.wall),
+        figure(cost.cpu),
+        figure(cost.megabytes, job.ceilings.megabytes, digits=0),
+        figure(cost.wall / yardstick.wall, job.ceilings.wall, 1 if job.kubectl else 3, unit),
+        figure(cost.cpu / peer.cpu, job.ceilings.cpu) if peer else "",
+        figure(cost.megabytes / peer.megabytes, job.ceilings.peak) if peer else "",
+        figure(growth, job.ceilings.growth, digits=1) if growth else "",
+        figure((delayed.wall - cost.wall) / DELAY_SECONDS, job.ceilings.round_trips, 0) if delayed else "",
     ]
 
 
-def _figure(value: float, ceiling: float | None = None, digits: int = 2, unit: str = "") -> str:
+def figure(value: float, ceiling: float | None = None, digits: int = 2, unit: str = "") -> str:
     text = f"{value:.{digits}f}{unit}"
     if ceiling is None:
         return text
