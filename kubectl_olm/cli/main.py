@@ -74,8 +74,10 @@ def run(words: Sequence[str]) -> int:
             terminal.out(overview(name))
             return 0
         from kubectl_olm.cli.parser import invoke
+        from kubectl_olm.progress import while_silent
 
-        return invoke(name, rest)
+        with while_silent(f"kubectl olm {name}"):
+            return invoke(name, rest)
     except OlmError as error:
         return _report(error, words, compares=name in ("diff", "catalog diff") or "--check" in words)
 

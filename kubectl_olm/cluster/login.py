@@ -20,6 +20,7 @@ from kubectl_olm.cluster.connection import Endpoint, Settings
 from kubectl_olm.errors import UnavailableError, UsageError
 from kubectl_olm.hints import Hint, kubectl
 from kubectl_olm.model.objects import dig
+from kubectl_olm.progress import standing_back
 
 _REREAD_SECONDS = 60  # The kubelet rotates a pod's token file.
 _BEYOND_A_TOKEN = {"client-certificate", "client-certificate-data", "username", "auth-provider"}
@@ -135,12 +136,13 @@ def _run_plugin(endpoint: Endpoint) -> tuple[Settings, float]:
     request = json.dumps({"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec})
     variables = {variable["name"]: variable["value"] for variable in plugin.get("env") or ()}
     try:
-        answer = subprocess.check_output(
-            # Only `which` finds a .cmd file on Windows.
-            [shutil.which(plugin["command"]) or plugin["command"], *(plugin.get("args") or ())],
-            stdin=None if interactive else subprocess.DEVNULL,
-            env=os.environ | variables | {"KUBERNETES_EXEC_INFO": request},
-        )
+        with standing_back():
+            answer = subprocess.check_output(
+                # Only `which` finds a .cmd file on Windows.
+                [shutil.which(plugin["command"]) or plugin["command"], *(plugin.get("args") or ())],
+                stdin=None if interactive else subprocess.DEVNULL,
+                env=os.environ | variables | {"KUBERNETES_EXEC_INFO": request},
+            )
         return _plugin_credentials(json.loads(answer)["status"])
     except OSError as error:
         hint = plugin.get("installHint") or "install it, or correct the kubeconfig"

@@ -12,6 +12,7 @@ from typing import Any
 from kubectl_olm.cluster.network import read_credential
 from kubectl_olm.errors import UsageError
 from kubectl_olm.model.objects import dig
+from kubectl_olm.progress import standing_back
 
 HELPER_SECONDS = 60  # A keychain may ask for a password.
 RUN_FOLDER = Path("/run/containers")
@@ -101,9 +102,14 @@ def _ask_helper(helper: str, registry: str, file: Path) -> Login:
     server = "https://index.docker.io/v1/" if registry in _DOCKER_HUB else registry
     who = f"{program}, which {file} names,"
     try:
-        run = subprocess.run(
-            [program, "get"], input=server.encode(), capture_output=True, timeout=HELPER_SECONDS, check=True
-        )
+        with standing_back():
+            run = subprocess.run(
+                [program, "get"],
+                input=server.encode(),
+                capture_output=True,
+                timeout=HELPER_SECONDS,
+                check=True,
+            )
         answer = json.loads(run.stdout)
         username, secret = str(answer["Username"]), str(answer["Secret"])
     except FileNotFoundError:
