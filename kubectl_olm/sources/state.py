@@ -14,7 +14,7 @@ from kubectl_olm.errors import UsageError, unopenable
 from kubectl_olm.hints import Hint, kubectl, olm
 from kubectl_olm.model.objects import Csv, Manifest, Object, dig, filled, trim_managers
 from kubectl_olm.model.platform import Platform, release
-from kubectl_olm.model.report import Notice
+from kubectl_olm.model.report import Notice, Problem
 from kubectl_olm.model.state import USUAL_GLOBAL_NAMESPACES, ClusterState
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -171,12 +171,18 @@ def _objects_in(stream: BinaryIO, file: str) -> Iterator[Manifest]:
                 for manifest in objects:
                     _drop_console_fields(manifest)
                 if problems := check(document, "state"):
-                    raise DocumentError(problems[0])
+                    is_later_yaml = len(kinds) > 1 and isinstance(document.source, bytes)
+                    raise DocumentError(_without_index(problems[0]) if is_later_yaml else problems[0])
                 yield from objects
     except DocumentError:
         if kinds[:1] == ["NodeList"]:  # `cluster-info dump` starts so, and goes on with logs.
             raise _no_olm_objects(file) from None
         raise
+
+
+def _without_index(problem: Problem) -> Problem:
+    """Let the line say which item is meant. A long List comes in parts, which each count from 0."""
+    return replace(problem, message=re.sub(r"^items\[\d+\]", "items[]", problem.message))
 
 
 def _without_descriptors(items: bytes) -> bytes:

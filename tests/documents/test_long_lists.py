@@ -8,7 +8,7 @@ import yaml
 
 from kubectl_olm.documents import long_list
 from kubectl_olm.documents.locate import locate
-from kubectl_olm.documents.read import MANIFESTS, STATE, read_past_errors
+from kubectl_olm.documents.read import MANIFESTS, STATE, DocumentError, read_past_errors
 from kubectl_olm.model.report import Problem
 from kubectl_olm.sources.state import load_state
 
@@ -76,3 +76,13 @@ def test_only_the_descriptors_of_csvs_are_passed_over(tmp_path):
     csv, other, *_ = found = load_state([str(tmp_path / "dump.yaml")]).objects
     assert found == load_state([str(tmp_path / "dump.json")]).objects
     assert ("specDescriptors" in str(csv), other["spec"]) == (False, spec)
+
+
+@pytest.mark.parametrize("place", [40, len(ITEMS) - 1])
+def test_a_bad_item_is_named_by_its_line_and_by_no_wrong_index(tmp_path, place):
+    items = [*ITEMS[:place], ITEMS[place] | {"metadata": {"name": ["bad"]}}, *ITEMS[place + 1 :]]
+    text = yaml.safe_dump({"apiVersion": "v1", "items": items, "kind": "List"})
+    (tmp_path / "dump.yaml").write_text(text)
+    with pytest.raises(DocumentError, match=r"items\[\]\.metadata\.name ") as refusal:
+        load_state([str(tmp_path / "dump.yaml")])
+    assert text.splitlines()[refusal.value.problem.line - 1].strip() == "name:"
