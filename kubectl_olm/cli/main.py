@@ -93,13 +93,14 @@ def exit_code(error: OlmError, compares: bool) -> int:
 
 def _run_to_the_end(words: Sequence[str]) -> int:
     """With the output written, and a message for what no command has foreseen."""
+    interrupts = _noted_interrupts()
     try:
         status = run(words)
         sys.stdout.flush()
     except Exception as error:
         if isinstance(error, BrokenPipeError):
             raise
-        if _follows_interrupt(error):
+        if interrupts:
             return _INTERRUPTED
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             _drop_output(1)
@@ -112,11 +113,19 @@ def _run_to_the_end(words: Sequence[str]) -> int:
     return status
 
 
-def _follows_interrupt(error: BaseException | None) -> bool:
-    """An import or a class definition that Ctrl-C breaks off can fail with another error."""
-    return error is not None and (
-        isinstance(error, KeyboardInterrupt) or _follows_interrupt(error.__cause__ or error.__context__)
-    )
+def _noted_interrupts() -> list[int]:
+    """Return a list that gets each Ctrl-C, of which an import or native code can make another error."""
+    import signal
+
+    interrupts = []
+
+    def interrupt(number: int, _: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # A background job ignores it.
+        signal.signal(signal.SIGINT, interrupt)
+    return interrupts
 
 
 def _as_bug(error: Exception) -> InternalError:

@@ -232,3 +232,14 @@ def test_a_bug_has_its_own_exit_code_and_a_traceback_only_on_request(monkeypatch
     assert (b"ZeroDivisionError" in done.stderr, b"Traceback" in done.stderr) == (True, False)
     monkeypatch.setenv("KUBECTL_OLM_DEBUG", "1")
     assert b"Traceback" in process("version", first=bug).stderr
+
+
+def test_ctrl_c_inside_a_librarys_native_code_is_still_an_interrupt(tmp_path):
+    (tmp_path / "state.yaml").write_text("apiVersion: v1\nkind: List\n")
+    interrupting = (
+        "import signal; from kubectl_olm.documents import schema\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "schema.validator.__defaults__ = (lambda _: signal.raise_signal(signal.SIGINT),)"
+    )
+    done = process("list --state", tmp_path / "state.yaml", first=interrupting)
+    assert (done.returncode, done.stderr) == (130, b"")
