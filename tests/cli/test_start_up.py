@@ -13,7 +13,7 @@ from kubectl_olm.cli.main import run
 assert run(sys.argv[1:]) == 0
 print(*sys.modules, file=sys.stderr)
 """
-NEVER = {"grpc", "jsonschema", "jsonschema_rs", "kubernetes", "requests", "rich", "yaml"}
+NEVER = {"grpc", "jsonschema", "jsonschema_rs", "kubernetes", "pydantic", "requests", "rich", "yaml"}
 
 
 @pytest.mark.parametrize(
