@@ -17,7 +17,7 @@ NEEDS_AN_API = "rabbitmq-messaging-topology-operator"  # The same, among the com
 # The titles of the jobs that users run, as opposed to the checks of growth.
 EVERYDAY = (
     r"on a cluster(, warm|, cold)?$|^`validate`, (YAML|JSON)$|^`plan`, (cold|warm)$|^`search`, warm"
-    r"|, 100 operators|^`catalog build`|^`review`, the median|YAML dump"
+    r"|, 100 operators|community's bundles|new image|as plain|^`review`, the median|YAML dump|far clusters"
 )
 _PLUGIN = Path(sys.executable).with_name("kubectl-olm")
 _BASELINE = """
