@@ -46,7 +46,7 @@ def test_a_command_that_waits_for_its_input_shows_a_line_and_then_just_its_resul
             shown.extend(stream.read() or b"")
             return LINE.encode() in shown
 
-        with open(display, "rb", buffering=0) as stream:
+        with os.fdopen(display, "rb", buffering=0) as stream:
             eventually(has_line, "the line")
             subscription = "apiVersion: operators.coreos.com/v1alpha1\nkind: Subscription\n"
             subscription += "metadata: {name: lamp, namespace: default}\nspec: {name: lamp}\n"
