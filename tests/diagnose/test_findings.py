@@ -1,3 +1,4 @@
+import json
 import shlex
 
 import pytest
@@ -393,3 +394,14 @@ def test_a_plan_that_goes_back_to_the_starting_csv_is_not_to_be_approved():
     [found] = diagnose(cluster(lost, plan(V1)))
     assert (found.code, "must not be approved" in found.message) == ("plan-stuck", True)
     assert f'"startingCSV":"{V2}"' in fix_of(found)
+
+
+@pytest.mark.parametrize("offered", [True, False])
+def test_a_csv_that_went_before_olm_recorded_it_is_known_by_its_plan(offered):
+    hop = plan(V2, phase="Complete")
+    unpacked = {"kind": "ClusterServiceVersion", "name": V2, "manifest": json.dumps({"replaces": V1})}
+    hop["status"]["plan"][0]["resource"] |= unpacked
+    status = pending(V1, V1, "install-2") if offered else pending(V2, V1)
+    lost = subscription(status=status, installPlanApproval="Manual", startingCSV=V1)
+    [found] = diagnose(cluster(lost, hop, *[plan(V1, name="install-2", generation=2)] * offered))
+    assert (found.code, f'"startingCSV":"{V2}"' in fix_of(found)) == ("plan-stuck", True)

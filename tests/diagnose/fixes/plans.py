@@ -104,6 +104,15 @@ def deleted_csv(bench):
 
 @scenario()
 def gone_back(bench):
+    yield from go_back(bench, recorded=bench.v2)
+
+
+@scenario()
+def gone_unrecorded(bench):
+    yield from go_back(bench, recorded=bench.v1)  # A busy OLM takes seconds to record a new CSV.
+
+
+def go_back(bench, recorded):
     """OLM resolves again, from the startingCSV, as soon as a neighbour gives it a reason to."""
     own = bench.serve(package_blobs("newcomer"))
     yield from bench.behind_head()
@@ -111,6 +120,7 @@ def gone_back(bench):
     yield from bench.whole(bench.v2)
     bench.cluster.delete(CSV, bench.v2, bench.namespace)
     yield from bench.until(lambda: not bench.phases(), "the CSV to go")
+    bench.insist(bench.package, installedCSV=recorded)
     bench.subscribe("newcomer", **own)
     yield from bench.offer(bench.v1)
     yield from bench.finds("plan-stuck", "gone back")

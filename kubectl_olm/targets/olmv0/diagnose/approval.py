@@ -19,7 +19,7 @@ from kubectl_olm.targets.olmv0.diagnose.namespace import (
     listing,
     wanted_csv,
 )
-from kubectl_olm.targets.olmv0.diagnose.repairs import disown
+from kubectl_olm.targets.olmv0.diagnose.repairs import disown, last_installed
 from kubectl_olm.targets.olmv0.progress import progress_of
 from kubectl_olm.targets.olmv0.record import RECORD_ANNOTATION, record_in_cluster
 
@@ -38,11 +38,12 @@ def pending_approval(here: NamespaceState) -> Iterator[Finding]:
         )
         yield here.error("plan-stuck", plan, message, Hint("let OLM plan again", commands.on("delete", plan)))
     elif allowed is None and (sub := next(filter(partial(_goes_back, here), filter(None, owners)), None)):
+        lost = last_installed(here, sub)
         message = (
-            f"InstallPlan {plan.name} must not be approved: {sub.installed_csv} is gone,"
+            f"InstallPlan {plan.name} must not be approved: {lost} is gone,"
             f" and OLM has gone back to the startingCSV {sub.starting_csv}"
         )
-        onward = commands.patch(sub, spec={"startingCSV": sub.installed_csv})
+        onward = commands.patch(sub, spec={"startingCSV": lost})
         again = Hint("let OLM plan again", onward, commands.on("delete", plan))
         yield here.error("plan-stuck", plan, message, again, package=sub.package)
     elif allowed is None and (given_up := _overtaken(here, plan)):
@@ -97,8 +98,8 @@ def held_back(here: NamespaceState) -> Iterator[Finding]:
 
 def _goes_back(here: NamespaceState, sub: Subscription) -> bool:
     """Whether OLM wants the version of the first install, over the data of a later one."""
-    lost = sub.installed_csv not in ("", sub.starting_csv, *here.csvs)
-    return lost and wanted_csv(sub) == sub.starting_csv
+    starts_over = wanted_csv(sub) == sub.starting_csv and sub.starting_csv not in here.csvs
+    return starts_over and last_installed(here, sub) not in ("", sub.starting_csv, *here.csvs)
 
 
 def _allowed(here: NamespaceState) -> set[str] | None:

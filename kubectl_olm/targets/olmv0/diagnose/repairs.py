@@ -13,6 +13,7 @@ from kubectl_olm.targets.olmv0.diagnose.namespace import (
     unfinished,
     wanted_csv,
 )
+from kubectl_olm.targets.olmv0.install_plans import bundles_in
 
 _RUNNING = {"phase": "Installing", "startTime": None, "conditions": None, "message": None}
 
@@ -60,10 +61,17 @@ def replan(here: NamespaceState, sub: Subscription, gone: Collection[str] = ()) 
     status: dict[str, str | None] = dict.fromkeys(["installPlanRef", "installplan", "state"])
     status |= dict.fromkeys(["currentCSV", "installedCSV"], kept)
     steps = [disown(sub)] if GENERATED_BY in sub.annotations else []
-    if not kept and sub.installed_csv and sub.starting_csv not in ("", sub.installed_csv):
+    if not kept and (last := last_installed(here, sub)) and sub.starting_csv not in ("", last):
         # Or OLM would go back to the version of the first install.
-        steps.append(commands.patch(sub, spec={"startingCSV": sub.installed_csv}))
+        steps.append(commands.patch(sub, spec={"startingCSV": last}))
     return [*steps, commands.patch(sub, status=status)]
+
+
+def last_installed(here: NamespaceState, sub: Subscription) -> str:
+    """The CSV that the Subscription had last. One that went before OLM recorded it shows only in its plan."""
+    run = (bundles_in(plan).values() for plan in here.plans.values() if plan.phase == "Complete")
+    successors = {planned.replaces: planned.name for bundles in run for planned in bundles}
+    return sub.installed_csv and successors.get(sub.installed_csv, sub.installed_csv)
 
 
 def disown(sub: Subscription) -> Command:
