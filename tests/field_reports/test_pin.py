@@ -199,6 +199,23 @@ def test_an_upgrade_goes_on_from_an_old_csv_that_is_unhealthy(desk):
     desk.scene.installed("kiln.v1.1.0")
 
 
+@pytest.mark.parametrize("line", ["upgrade mill@1.1.0", "upgrade mill@1.2.0", "approve"])
+def test_a_hop_goes_on_after_a_late_status_write_of_olms_has_erased_it(desk, line):
+    desk.publish(mill=2)
+    desk.run("install mill@1.0.0 --env A=1")
+    words = ["upgrade", "mill@1.1.0", "-n", desk.namespace, *desk.driver.flags(), "--yes"]
+    program.run_until(desk.cluster, words, lambda _, body: (body or {}).get("spec", {}).get("approved"))
+    eventually(lambda: desk.scene.phases() == {"mill.v1.0.0": "Replacing", "mill.v1.1.0": "Pending"})
+    erased = dict.fromkeys(["installPlanRef", "installplan", "state", "currentCSV"])
+    desk.scene.insist("mill", **erased, installedCSV="mill.v1.0.0")
+
+    desk.run(line)
+    desk.scene.installed("mill.v1.2.0" if line.endswith("1.2.0") else "mill.v1.1.0")
+    pods = [found["spec"]["template"]["spec"] for found in desk.cluster.list("ReplicaSet", desk.namespace)]
+    assert pods
+    assert all({"name": "A", "value": "1"} in pod["containers"][0]["env"] for pod in pods)
+
+
 def test_a_lock_that_olm_would_jump_over_stops_only_its_operator(desk):
     desk.publish(anvil=1, drill=2)
     desk.commit(anvil="1.0.0", drill="1.0.0")

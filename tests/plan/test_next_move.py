@@ -6,6 +6,7 @@ import pytest
 
 from kubectl_olm.model.version import Version
 from kubectl_olm.targets.olmv0.approve.approver import Approver
+from kubectl_olm.targets.olmv0.approve.moves import Write
 from kubectl_olm.targets.olmv0.approve.next_move import next_move
 from kubectl_olm.targets.olmv0.approve.policy import ApprovalPolicy, Goal
 from kubectl_olm.targets.olmv0.record import Hop, Record
@@ -64,6 +65,15 @@ def test_a_plan_that_olm_has_collected_stops_only_an_operator_that_needs_it(goal
     )
     assert [found.code for found in Approver(policy_for(goal), None, print).examine(state)] == stops
     assert next_move(state, policy_for(goal), {}).withdraws == V2
+
+
+@pytest.mark.parametrize("replaces", [V1, ""])
+def test_a_hop_that_olm_has_erased_from_the_subscription_is_adopted(replaces):
+    erased = subscription(status={"installedCSV": V1}, installPlanApproval="Manual")
+    csvs = csv(phase="Replacing"), csv(V2, phase="Pending", spec={"replaces": replaces})
+    move = next_move(cluster(erased, *csvs, plan(V2, phase="Complete")), policy_for(V2), {})
+    adopts = isinstance(move, Write) and move.status["installedCSV"] == move.status["currentCSV"] == V2
+    assert adopts == bool(replaces)
 
 
 def test_an_adoption_is_watched_until_olm_has_resolved_afresh(monkeypatch):

@@ -64,9 +64,12 @@ def progress_of(subscription: Subscription, state: ClusterState) -> Progress:
 
 
 def unclaimed_csv(
-    state: ClusterState, namespace: str, package: str, names: Collection[str] = ()
+    state: ClusterState, namespace: str, package: str, names: Collection[str], running: str
 ) -> Csv | None:
-    """The latest CSV of the package, or with one of these names, that no Subscription has."""
+    """The latest CSV of the package, or with one of these names, that no Subscription has.
+
+    Beside a running CSV only its successor counts: a late status write of OLM's can erase a hop.
+    """
     claimed = {name for s in state.subscriptions(namespace) for name in (s.installed_csv, s.current_csv)}
     csvs = state.csvs(namespace)
     replaced = {csv.text("spec", "replaces") for csv in csvs if csv.text("spec", "replaces") != csv.name}
@@ -74,6 +77,7 @@ def unclaimed_csv(
         csv
         for csv in csvs
         if csv.name not in claimed | replaced and not csv.text("metadata", "deletionTimestamp")
+        if running in ("", csv.text("spec", "replaces"))
     )
     return next((csv for csv in loose if csv.name in names or _package_of(csv) == package), None)
 
@@ -129,7 +133,9 @@ def starting_point(
     subscriptions = {subscription.name: subscription for subscription in present.subscriptions}
     installed = {bundle.name: bundle for bundle in present.installed}
     for package, names in hops.items():
-        if not present.running(package) and (csv := unclaimed_csv(state, namespace, package, names)):
+        running = bundle.name if (bundle := present.running(package)) else ""
+        if csv := unclaimed_csv(state, namespace, package, names, running):
+            installed.pop(running, None)
             installed[csv.name] = installed_bundle(csv.manifest, package)
             subscription = present.subscription(package) or Subscribed(package, package, "", "")
             subscriptions[subscription.name] = subscription._replace(installed=installed[csv.name])

@@ -60,6 +60,20 @@ def orphan(bench):
 
 
 @scenario()
+def erased_hop(bench):
+    yield from bench.behind_head()
+    hold = {"type": "Upgradeable", "status": "False", "reason": "Busy", "message": "Not now."}
+    bench.patch("OperatorCondition", bench.v1, spec={"overrides": [hold]})
+    yield from bench.take(bench.v2)
+    yield from bench.until(lambda: bench.phases().get(bench.v2) == "Pending", "the hop to begin")
+    yield from bench.rests()
+    bench.insist(bench.package, state=None, currentCSV=None, installedCSV=bench.v1)
+    yield from bench.cure("finish the upgrade")
+    bench.patch("OperatorCondition", bench.v1, spec={"overrides": None})
+    yield from bench.whole(bench.v2)
+
+
+@scenario()
 def twin(bench):
     yield from bench.at_head()
     spec = bench.cluster.get("Subscription", bench.package, bench.namespace)["spec"]

@@ -37,10 +37,9 @@ class Course:
 
     @cached_property
     def unclaimed(self) -> Csv | None:
-        """The CSV that the Subscription had before it was made anew, or before a failed hop."""
-        if self.progress.csv:
-            return None
-        return unclaimed_csv(self._state, self._policy.namespace, self.package, self.goal.names)
+        """The CSV that the Subscription had before it was made anew, or before a failed or erased hop."""
+        namespace, running = self._policy.namespace, self.progress.name
+        return unclaimed_csv(self._state, namespace, self.package, self.goal.names, running)
 
     @cached_property
     def other_record(self) -> Record | None:

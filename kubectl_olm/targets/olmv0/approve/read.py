@@ -68,7 +68,7 @@ class PlanApproval:
         locked = self.lock.in_namespace(policy.namespace).values()
         bundles = {hop.name: hop.bundle for operator in locked for hop in operator.hops}
         for course in NamespaceApproval(self.state, policy).operators:
-            running = course.progress.csv or course.unclaimed
+            running = course.unclaimed or course.progress.csv
             ahead = course.allowed if running else course.allowed[-1:]
             if course.unclaimed and ahead:
                 ahead = list(course.goal.record.ahead_of(course.unclaimed.name))

@@ -247,5 +247,8 @@ def _orphan(here: NamespaceState, csv: Csv, rival: Subscription | None) -> Findi
     if rival and wanted_csv(rival) not in here.csvs:
         adopt = commands.patch(rival, status={"currentCSV": csv.name})
         fix = [Hint("adopt it", adopt), Hint(f"or {remove}", commands.on("delete", csv))]
+    elif rival and wanted_csv(rival) == csv.text("spec", "replaces"):
+        adopt = commands.patch(rival, status={"currentCSV": csv.name, "installedCSV": csv.name})
+        fix = [Hint("finish the upgrade: adopt it", adopt)]
     message = f"CSV {csv.name} belongs to no Subscription, and stands in the way of {blocked}"
     return here.error("orphan-csv", csv, message, *fix)
