@@ -216,6 +216,15 @@ def test_a_hop_goes_on_after_a_late_status_write_of_olms_has_erased_it(desk, lin
     assert all({"name": "A", "value": "1"} in pod["containers"][0]["env"] for pod in pods)
 
 
+def test_an_upgrade_outlasts_a_hop_that_is_erased_under_its_eyes(desk):
+    olm = desk.cluster.olm or pytest.skip("the real OLM does that only now and then")
+    desk.publish(mill=2)
+    desk.run("install mill@1.0.0 --env A=1")
+    olm.subscriptions.erasures = 1
+    assert "mill has adopted mill.v1.1.0" in desk.run("upgrade mill@1.2.0").err
+    desk.scene.installed("mill.v1.2.0")
+
+
 def test_a_lock_that_olm_would_jump_over_stops_only_its_operator(desk):
     desk.publish(anvil=1, drill=2)
     desk.commit(anvil="1.0.0", drill="1.0.0")

@@ -26,6 +26,7 @@ class Subscriptions:
     def __init__(self, catalogs):
         self.catalogs = catalogs
         self.overwrites = 1  # How many of a client's status patches each Subscription loses.
+        self.erasures = 0  # How many hops are lost to the late write of a resolution, as under load.
         self._written = {}
         self._lost = []
 
@@ -51,10 +52,20 @@ class Subscriptions:
         if not all(_adopt(view, sub) for sub in subscriptions):
             return
         for sub in subscriptions:
+            self._erase_hop(view, sub)
             _follow_csv(view, sub)
         changed = [self._save(view, sub) for sub in subscriptions]
         if not any(changed) and not all(map(_pending, subscriptions)):
             self._resolve(view, subscriptions, groups[0])
+
+    def _erase_hop(self, view, sub):
+        """Write back the status from before the offer, once the offered CSV has been made."""
+        status = status_of(sub)
+        is_hop = status.get("installedCSV") not in (None, status.get("currentCSV"))
+        if self.erasures and is_hop and view.get(steps.CSV, status.get("currentCSV")):
+            self.erasures -= 1
+            for key in ("installPlanRef", "currentCSV", "state"):
+                status.pop(key, None)
 
     def _resolve(self, view, subscriptions, group):
         try:
