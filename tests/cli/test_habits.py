@@ -16,7 +16,7 @@ from kubectl_olm import __version__
 from kubectl_olm.cluster import connection
 from kubectl_olm.resources import CATALOGS
 from tests.support.access import kubeconfig_with, manifest, tunnelling_proxy, user_who_may
-from tests.support.cli import olm, refusal
+from tests.support.cli import hear_ctrl_c, olm, refusal
 
 RENDER = "render bakery --catalog examples"
 
@@ -189,22 +189,17 @@ def test_ctrl_c_is_quiet_while_it_waits(tmp_path):
     os.mkfifo(tmp_path / "catalog")
     command = [sys.executable, "-m", "kubectl_olm", "plan", "lamp", "--catalog", tmp_path / "catalog"]
     with (
-        subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=_hear_ctrl_c) as running,
+        subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as running,
         (tmp_path / "catalog").open("w"),  # This returns once the command reads it.
     ):
         running.send_signal(signal.SIGINT)
         assert (running.stderr.read(), running.wait()) == (b"", 130)
 
 
-def _hear_ctrl_c():
-    """A test run in the background starts with it ignored."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 @pytest.mark.parametrize("module", ["kubectl_olm.cli.terminal", "typer", "kubectl_olm.plan.choose"])
 def test_ctrl_c_is_quiet_during_an_import(module):
     hook = f"lambda event, what: event == 'import' and what[0] == {module!r} and signal.raise_signal(2)"
-    done = process(RENDER, first=f"import signal, sys; sys.addaudithook({hook})", preexec_fn=_hear_ctrl_c)
+    done = process(RENDER, first=f"import signal, sys; sys.addaudithook({hook})", preexec_fn=hear_ctrl_c)
     assert (done.returncode, done.stdout, done.stderr) == (130, b"", b"")
 
 
@@ -212,7 +207,7 @@ def test_ctrl_c_is_quiet_where_python_wraps_it_in_another_error():
     field = "type('Field', (), {'__set_name__': lambda *_: signal.raise_signal(2)})()"
     defining = f"it.invoke = lambda *_: type('Model', (), dict(field={field}))"
     done = process(
-        "version", first=f"import signal, kubectl_olm.cli.parser as it; {defining}", preexec_fn=_hear_ctrl_c
+        "version", first=f"import signal, kubectl_olm.cli.parser as it; {defining}", preexec_fn=hear_ctrl_c
     )
     assert (done.returncode, done.stderr) == (130, b"")
 

@@ -23,7 +23,7 @@ from kubectl_olm.cluster.transport import Reply
 from kubectl_olm.errors import UnavailableError, UsageError
 from tests.support.access import connect
 from tests.support.certificates import https_server, make_chain
-from tests.support.cli import olm
+from tests.support.cli import hear_ctrl_c, olm
 from tests.support.registry import QuietHandler
 from tests.support.testbed.api import write_kubeconfig
 from tests.support.testbed.programs import programs
@@ -218,7 +218,8 @@ def test_no_token_is_spent_where_the_next_could_not_be_saved(site, expired, tmp_
 
 def test_ctrl_c_while_the_issuer_answers_loses_no_token(site, expired):
     path = expired()
-    process = subprocess.Popen([sys.executable, "-m", "kubectl_olm", "list", "--kubeconfig", path])
+    command = [sys.executable, "-m", "kubectl_olm", "list", "--kubeconfig", path]
+    process = subprocess.Popen(command, preexec_fn=hear_ctrl_c)
     site.meanwhile = lambda: (process.send_signal(signal.SIGINT), time.sleep(0.3))
     assert process.wait(60) == 130
     assert saved(path)["refresh-token"] == "refresh-1"

@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import shlex
+import signal
 from dataclasses import dataclass
 from unittest import mock
 
@@ -63,3 +64,8 @@ def olm(line, *more, status=0, stdin=""):
 def refusal(line, *more, status=1, stdin=""):
     """The error as `-o json` gives it."""
     return olm(line, *more, "-o", "json", status=status, stdin=stdin).json["error"]
+
+
+def hear_ctrl_c():
+    """For `preexec_fn`: a test run in the background starts with it ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

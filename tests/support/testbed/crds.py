@@ -23,7 +23,11 @@ SHORT_NAMES = {"ClusterServiceVersion": ["csv"]}
 def olm_crds(olm):
     if files := sorted((SHARED / "crds").glob(f"{GROUPS[olm]}_*.yaml")):
         return [yaml.load(file.read_bytes(), yaml.CSafeLoader) for file in files]
-    return [schemaless_crd(GROUPS[olm], *kind) for kind in KINDS[olm]]
+    crds = [schemaless_crd(GROUPS[olm], *kind) for kind in KINDS[olm]]
+    for crd in crds if olm == "v1" else ():  # A spec that requires no account tells which release this is.
+        schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        schema["properties"] = {"spec": dict(schema)}
+    return crds
 
 
 def schemaless_crd(group, kind, version, scope):
