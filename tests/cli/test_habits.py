@@ -233,8 +233,7 @@ def test_ctrl_c_inside_a_librarys_native_code_is_still_an_interrupt(tmp_path):
     (tmp_path / "state.yaml").write_text("apiVersion: v1\nkind: List\n")
     interrupting = (
         "import signal; from kubectl_olm.documents import schema\n"
-        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "schema.validator.__defaults__ = (lambda _: signal.raise_signal(signal.SIGINT),)"
     )
-    done = process("list --state", tmp_path / "state.yaml", first=interrupting)
+    done = process("list --state", tmp_path / "state.yaml", first=interrupting, preexec_fn=hear_ctrl_c)
     assert (done.returncode, done.stderr) == (130, b"")
