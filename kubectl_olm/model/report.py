@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from kubectl_olm.hints import Hint
-from kubectl_olm.model.objects import Object
+from kubectl_olm.model.objects import Subscription
 
 Severity = Literal["error", "warning", "info"]
 
@@ -53,4 +53,4 @@ class Wait(NamedTuple):
 
     on: str
     suspicion: Finding | None = None  # What is wrong, if this lasts.
-    nudge: Object | None = None  # A write to it makes its controller look again.
+    nudge: Subscription | None = None  # A write to it makes OLM look again.

@@ -12,9 +12,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -23,12 +23,14 @@ import yaml
 from kubectl_olm.resources import CATALOGS
 from scripts.benchmark.report import figure
 from tests.checker import catalog as checker_catalog
+from tests.support.testbed.api import eventually
 from tests.support.testbed.cluster import REMOVED_KINDS, Cluster, real_cluster, simulated_cluster
 from tests.support.testbed.olm import fbc
+from tests.support.testbed.olm.objects import status_of
 from tests.support.testbed.scene import Scene
 from tests.support.testbed.server import running_api_server
 
-IDLE_SECONDS, ROUNDS = 30, 3
+IDLE_SECONDS, ROUNDS = 30, 7
 REST_SECONDS = 15  # For OLM to finish with the install before, and to refill its allowance of requests.
 _PLUGIN = (sys.executable, "-m", "kubectl_olm")
 Row = tuple[str, float, float | None]  # A job's title, its figure and the ceiling.
@@ -37,7 +39,7 @@ Row = tuple[str, float, float | None]  # A job's title, its figure and the ceili
 def times(cluster: Cluster, package: str, form: str, scratch: Path) -> Iterator[Row]:
     """Yield the time of `install`, divided by that of applying an Automatic Subscription and waiting.
 
-    The second row is the least that a pin can take: a Manual Subscription whose plan is approved at once.
+    That wait has two ends. `install` waits for the later one, since a plan can fail until it is Complete.
     """
     blobs, images = checker_catalog.build({package: 0})
     catalog, csv = fbc.write_folder(scratch / package, blobs), str(checker_catalog.Release(package, 0))
@@ -48,33 +50,37 @@ def times(cluster: Cluster, package: str, form: str, scratch: Path) -> Iterator[
         where = "--catalog", f"olm/timed={catalog}", "--kubeconfig", cluster.kubeconfig
         return subprocess.run((*_PLUGIN, *words, *where), check=True, capture_output=True, text=True).stdout
 
-    def by_hand(pin: str, home: str) -> float:
-        manifests = run("render", package, "-n", home, "--pin", pin)
+    seconds: dict[str, list[float]] = defaultdict(list)
+
+    def automatic(home: str) -> None:
+        manifests = run("render", package, "-n", home, "--pin", "none")
         started = time.monotonic()
         cluster.kubectl("apply", "-f", "-", stdin=manifests)
         scene = Scene(cluster, home)
-        if pin == "plan":
-            scene.approve(scene.pending_plan(csv))
         scene.installed(csv)
-        return time.monotonic() - started
+        seconds["succeeded"].append(time.monotonic() - started)
+        eventually(
+            lambda: "Complete" in [status_of(plan).get("phase") for plan in scene.plans()], "a complete plan"
+        )
+        seconds["complete"].append(time.monotonic() - started)
 
-    def ours(home: str) -> float:
+    def ours(home: str) -> None:
         started = time.monotonic()
         run("install", package, "-n", home, "--yes")
-        return time.monotonic() - started
+        seconds["install"].append(time.monotonic() - started)
 
-    ways = {"automatic": partial(by_hand, "none"), "manual": partial(by_hand, "plan"), "install": ours}
-    seconds: dict[str, list[float]] = {name: [] for name in ways}
-    for number, (name, way) in product(range(ROUNDS), ways.items()):
+    for number, way in product(range(ROUNDS), (automatic, ours)):
         before = cluster.inventory()
         cluster.serve("timed", catalog)  # Anew, so that OLM has to unpack again.
         time.sleep(REST_SECONDS)
-        seconds[name].append(way(f"test-{package}-{name}-{number}"))
-        print(f"{form}, round {number + 1}, {name}: {seconds[name][-1]:.1f} s", file=sys.stderr)
+        way(f"test-{package}-{way.__name__}-{number}")
         cluster.remove(REMOVED_KINDS, keep=before)
-    automatic, manual, install = map(statistics.median, seconds.values())
-    yield f"Time, {form}: `install` ÷ an Automatic Subscription", round(install / automatic, 2), 1.5
-    yield f"Time, {form}: a Manual one, approved at once, ÷ the same", round(manual / automatic, 2), None
+    for name, taken in seconds.items():
+        print(f"{form}, {name}:", *(f"{one:.1f}" for one in taken), "s", file=sys.stderr)
+    succeeded, complete, install = map(statistics.median, seconds.values())
+    title = f"Time, {form}: `install` ÷ an Automatic Subscription"
+    yield f"{title}, until its CSV has succeeded", round(install / succeeded, 2), 1.5
+    yield f"{title}, until its plan is Complete too", round(install / complete, 2), 1.5
 
 
 def requests(cluster: Cluster, catalog: Path, scratch: Path) -> Iterator[Row]:

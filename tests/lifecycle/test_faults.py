@@ -3,14 +3,20 @@
 The stand-in also overwrites each Subscription's first status patch, in every test. There is no watch to drop.
 """
 
+import hashlib
 import itertools
+import math
 import subprocess
 import sys
 import threading
 
 import pytest
 
-from tests.lifecycle.site import is_change
+from kubectl_olm.resources import CATALOGS
+from kubectl_olm.targets.olmv0.approve import nudge
+from tests.lifecycle.site import Site, is_change
+from tests.support.testbed.olm import subscriptions
+from tests.support.testbed.olm.objects import name_of, now, owner
 from tests.support.testbed.proxy import DROP, DROP_ANSWER, Answer
 
 # Both could go further than this, and OLM offers that in the same plans.
@@ -134,3 +140,41 @@ def test_olm_that_has_stopped_resolving_is_nudged(site, monkeypatch):
     with site.watched(notice) as proxy:
         site.run("install lamp", proxy.flag)
     assert site.running() == ["lamp.v0.3.0", "pantry.v1.2.0"]
+
+
+def test_olm_is_woken_once_our_bundle_is_unpacked(cluster, namespace, monkeypatch):
+    """The real one looks at its Jobs every five seconds. Here it never does, until it is written to."""
+    if cluster.real:
+        pytest.skip("only the stand-in can be made to stall")
+    site = Site(cluster, namespace).serving(CATALOGS / "examples", images=True)
+    images = cluster.olm.catalogs.images
+    [image] = [image for image in images if "lamp.v0.3.0" in map(name_of, images[image])]
+    monkeypatch.setattr(nudge, "_SILENT_SECONDS", math.inf)
+    monkeypatch.setattr(subscriptions, "UNPACK_SECONDS", math.inf)
+    order = []
+
+    def notice(method, path, body):
+        if "/olm/events" in path and "unpacked" not in order:  # It has waited long enough to look for faults.
+            order.append("unpacked")
+            complete_unpack_job(cluster, image)
+        if method == "PATCH" and list(body.get("status", ())) == ["lastUpdated"]:
+            order.append("woken")
+            monkeypatch.setattr(subscriptions, "UNPACK_SECONDS", 0)
+
+    complete_unpack_job(cluster, "registry.example/another:1")
+    with site.watched(notice) as proxy:
+        site.run("install lamp", proxy.flag)
+    assert list(dict.fromkeys(order)) == ["unpacked", "woken"]
+
+
+def complete_unpack_job(cluster, image):
+    name, ended = hashlib.sha256(image.encode()).hexdigest()[:63], now()
+    pod = {"restartPolicy": "Never", "initContainers": [{"name": "pull", "image": image}]}
+    pod["containers"] = [{"name": "extract", "image": "opm"}]
+    metadata = {"name": name, "namespace": "olm", "labels": {"operatorframework.io/bundle-unpack-ref": name}}
+    spec = {"managedBy": "example.com/nobody", "template": {"spec": pod}}
+    metadata["ownerReferences"] = [owner(cluster.get("CatalogSource", "examples", "olm"))]
+    cluster.create({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec})
+    conditions = [{"type": kind, "status": "True"} for kind in ("SuccessCriteriaMet", "Complete")]
+    status = {"startTime": ended, "completionTime": ended, "conditions": conditions}
+    cluster.patch_status("Job", name, "olm", status)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from kubectl_olm.cluster.client import ForbiddenError
 from kubectl_olm.cluster.failures import Action, not_permitted
@@ -17,6 +16,7 @@ from kubectl_olm.targets.olmv0 import hold
 from kubectl_olm.targets.olmv0.approve.course import Course
 from kubectl_olm.targets.olmv0.approve.moves import GiveUp, Write
 from kubectl_olm.targets.olmv0.approve.next_move import Withdrawal, next_move
+from kubectl_olm.targets.olmv0.approve.nudge import Nudger, updated_now
 from kubectl_olm.targets.olmv0.approve.policy import ApprovalPolicy
 from kubectl_olm.targets.olmv0.diagnose.findings import diagnose
 from kubectl_olm.targets.olmv0.progress import progress_of
@@ -27,7 +27,6 @@ from kubectl_olm.targets.olmv0.review import obstacles_in
 _QUIET_SECONDS = 1.0  # OLM's status writes come in bursts, and the last would overwrite ours.
 _MOST_HESITATION = 6.0
 _MOST_BACKOFF = 10
-_NUDGE_SECONDS = 5.0
 _JUDGED_HERE = (CONTENT_MISMATCH, UNREADABLE)  # The moves deal with these themselves.
 
 
@@ -75,7 +74,7 @@ class Approver:
         self.given_up: list[GiveUp] = []
         self._withdrawn: dict[str, Withdrawal] = {}
         self._first_seen: dict[object, float] = {}
-        self._reset_at, self._nudged_at = float("-inf"), time.monotonic()
+        self._reset_at, self._nudger = float("-inf"), Nudger(runtime, policy.images)
         self.busy, self._is_writing = True, False
 
     def advance(self, state: ClusterState) -> Wait | None:
@@ -99,7 +98,7 @@ class Approver:
         if isinstance(move, Write | GiveUp):
             return Wait("")
         self._first_seen.clear()
-        self._nudge_if_due(move)
+        self._nudger.nudge_if_due(move and move.nudge)
         return move or (Wait("") if self._may_be_overwritten(state) else None)
 
     def _may_be_overwritten(self, state: ClusterState) -> bool:
@@ -200,7 +199,7 @@ class Approver:
         if move.status:
             # A Subscription's status needs a time, and has none until OLM has first written it.
             is_first = move.target.kind == Subscription.KIND and not move.target.text("status", "lastUpdated")
-            status = move.status | (_updated_now() if is_first else {})
+            status = move.status | (updated_now() if is_first else {})
             cluster.patch(move.target.manifest, {"status": status}, subresource="status")
         elif move.spec:
             cluster.patch(move.target.manifest, {"spec": move.spec})
@@ -217,16 +216,3 @@ class Approver:
             times = earlier.times + 1 if earlier else 1
             self._withdrawn[move.withdraws] = Withdrawal(newest.generation if newest else 0, times)
             self._reset_at = time.monotonic()
-
-    def _nudge_if_due(self, wait: Wait | None) -> None:
-        now = time.monotonic()
-        if not (wait and wait.nudge):
-            self._nudged_at = now
-        elif now - self._nudged_at > _NUDGE_SECONDS:
-            self._nudged_at = now
-            with suppress(ForbiddenError):
-                self._write(Write("", wait.nudge, status=_updated_now()))
-
-
-def _updated_now() -> dict[str, str]:
-    return {"lastUpdated": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}

@@ -45,6 +45,15 @@ class ApprovalPolicy:
     ignored_failures: frozenset[str] = frozenset()
     failed_at_start: frozenset[str] = frozenset()  # The plans that had failed by then, and get another try.
 
+    @property
+    def images(self) -> set[str]:
+        """The bundle images of its hops."""
+        hops = [
+            *self.left_to_olm.values(),
+            *(hop for goal in self.goals.values() for hop in goal.record.hops),
+        ]
+        return {hop.content.image for hop in hops} - {""}
+
     def starting_from(self, state: ClusterState) -> Self:
         """The policy, with what was already wrong in this state."""
         unhealthy, ignored, plans = set(), set(), set()

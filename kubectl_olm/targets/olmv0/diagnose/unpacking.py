@@ -56,6 +56,11 @@ def delete_failed_jobs(here: NamespaceState, plan: InstallPlan) -> list[Command]
     ]
 
 
+def unpacked_images(state: ClusterState, namespace: str) -> set[str]:
+    """Return the bundle images whose Jobs are complete."""
+    return {unpacker.image for unpacker in _unpackers(state, namespace) if unpacker.job.condition("Complete")}
+
+
 def _failure(sub: Subscription) -> str:
     failure = sub.condition("BundleUnpackFailed")
     if not failure or failure.get("reason") == "EnsureInstallPlanFailed":

@@ -70,7 +70,7 @@ class StandIn:
     def _watch(self, kind):
         path = f"{self.api.path(kind)}?watch=1&resourceVersion=0&labelSelector={ORIGINALS}"
         while not self._stopping.is_set():
-            with contextlib.suppress(urllib3.exceptions.HTTPError):
+            with contextlib.suppress(urllib3.exceptions.HTTPError, ValueError):  # A shutdown cuts a line.
                 self._streams[kind] = stream = self.api.open("GET", path, preload_content=False)
                 for line in stream if stream.status == 200 else []:
                     if namespace := json.loads(line)["object"]["metadata"].get("namespace"):
