@@ -134,7 +134,7 @@ def test_the_bundles_own_objects_are_mended_merged_or_left_out(forge):
     assert [port["name"] for port in objects["Service/ops/anvil-service"]["spec"]["ports"]] == ["443", "8080"]
     assert objects["ClusterRole/reader"]["apiVersion"] == RBAC
     assert "Role/ops/sample" not in objects
-    assert "Role/sample" in notices["left-out"]
+    assert "Role/sample" in notices["object-skipped"]
     assert "x/anvil" in notices["foreign-subject"]
     assert "runAsNonRoot" not in pod_of(objects)["spec"]
     assert "spec.template.spec.runAsNonRoot" in notices["unknown-field"]

@@ -74,7 +74,7 @@ def notices(csv: Csv, contents: BundleContents, settings: Settings) -> Iterator[
         f"{found} ({found.text('apiVersion')})" for found in contents.others if not is_installed(found)
     ]:
         yield about(
-            "left-out", f"holds what is no part of an operator, and is left out: {first_few(left_out)}"
+            "object-skipped", f"holds what is no part of an operator, and is left out: {first_few(left_out)}"
         )
     shipped = list(filter(is_installed, contents.others))
     own = {*accounts(csv), *(found.name for found in shipped if found.kind == "ServiceAccount")}
