@@ -8,7 +8,7 @@ from functools import partial
 from kubectl_olm.cluster.client import Cluster
 from kubectl_olm.cluster.failures import ForbiddenError
 from kubectl_olm.cluster.parallel import side_by_side
-from kubectl_olm.model.objects import Csv, Manifest, Object, dig
+from kubectl_olm.model.objects import Manifest, Object, dig, is_copied_csv
 from kubectl_olm.model.platform import Platform, release
 from kubectl_olm.model.state import ClusterState, Query
 
@@ -23,7 +23,7 @@ def extended(state: ClusterState, queries: Iterable[Query], answers: Answers) ->
         str(Object(manifest)): manifest
         for manifests in answered
         for manifest in manifests or ()
-        if not _is_copy(manifest)
+        if not is_copied_csv(manifest)
     }
     unread = {query.kind for query, manifests in zip(queries, answered, strict=True) if manifests is None}
     return replace(state, objects=(*state.objects, *found.values()), unread=state.unread | unread)
@@ -53,8 +53,3 @@ def platform_of(cluster: Cluster) -> Platform:
         if cluster.serves("ClusterVersion"):
             versions = answer(cluster, Query("ClusterVersion", None, name="version"))
     return Platform(kubernetes, release(dig(versions and versions[0], "status", "desired", "version") or ""))
-
-
-def _is_copy(manifest: Manifest) -> bool:
-    """Say whether it is a copy of a CSV. Older OLM does not label those, so no selector leaves them out."""
-    return manifest["kind"] == Csv.KIND and Csv(manifest).copied

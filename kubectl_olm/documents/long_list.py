@@ -17,7 +17,7 @@ BATCH_BYTES = 2**20
 
 _LIST_START, _ITEM = b"apiVersion: v1\nitems:\n", b"- apiVersion: "
 _BEYOND_ITEMS = re.compile(rb"\n(?!- |[ \n]|\Z)")
-_ANCHOR = re.compile(rb"[\s,\[{]&[\w-]++(?![;=])")
+_ANCHOR = re.compile(rb"&(?<=[\s,\[{]&)[\w-]++(?![;=])")  # A search is quick if it starts with a literal.
 
 
 class _Batch(NamedTuple):
@@ -48,7 +48,7 @@ def _take_batches(buffer: Buffer, limit: int, taken: deque[_Batch]) -> Iterator[
         return
     while (end := buffer.find(b"\n" + _ITEM, limit, start=BATCH_BYTES) + 1) < len(buffer.data):
         text = buffer.peek(end)
-        if _BEYOND_ITEMS.search(text, len(_LIST_START) - 1) or (b"&" in text and _ANCHOR.search(text)):
+        if _BEYOND_ITEMS.search(text, len(_LIST_START) - 1) or _ANCHOR.search(text):
             return
         taken.append(_Batch(text, buffer.line))
         buffer.drop(end, lines=text.count(b"\n") - _LIST_START.count(b"\n"))

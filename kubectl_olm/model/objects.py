@@ -167,6 +167,11 @@ class Csv(Object):
         ]
 
 
+def is_copied_csv(manifest: Manifest) -> bool:
+    """Say whether it is a copy of a CSV. Older OLM does not label those, so no selector leaves them out."""
+    return manifest["kind"] == Csv.KIND and Csv(manifest).copied
+
+
 class OperatorGroup(Object):
     KIND = "OperatorGroup"
 

@@ -12,10 +12,11 @@ from kubectl_olm.documents.read import STATE, DocumentError, read
 from kubectl_olm.documents.schema import check
 from kubectl_olm.errors import UsageError, unopenable
 from kubectl_olm.hints import Hint, kubectl, olm
-from kubectl_olm.model.objects import Csv, Manifest, Object, dig, filled, trim_managers
+from kubectl_olm.model.objects import Manifest, Object, dig, filled, is_copied_csv, trim_managers
 from kubectl_olm.model.platform import Platform, release
 from kubectl_olm.model.report import Notice, Problem
 from kubectl_olm.model.state import USUAL_GLOBAL_NAMESPACES, ClusterState
+from kubectl_olm.sources.state_trimming import drop_console_fields, skim
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -24,8 +25,6 @@ _OLM_GROUPS = (f"{OLM_V0}/", f"{OLM_V1}/")
 _OLM_OBJECT = re.compile(
     rf"apiVersion\W+({OLM_V0}|{OLM_V1})/|^kind: (Subscription|OperatorGroup)".encode(), re.M
 )
-_REST_OF_A_CSV = re.compile(rb"\n  kind: ClusterServiceVersion(?:\n(?: .*|(?=\n)))*+")
-_DESCRIPTORS = re.compile(rb"\n {8}(?:spec|status|action)Descriptors:(?=\n)(?:\n(?: {8}[- ].*|(?=\n)))*+")
 
 
 def load_state(
@@ -37,9 +36,10 @@ def load_state(
     unplaced = (Object(placed) for obj, placed in zip(written, found, strict=True) if not obj.namespace)
     secrets = (Object(manifest) for manifest in found if manifest["kind"] == "Secret")
     facts = next((manifest for manifest in reversed(found) if manifest["kind"] == _FACTS), {})
-    state = ClusterState(tuple(manifest for manifest in found if manifest["kind"] not in (_FACTS, "Secret")))
-    if paths and not (facts or any(map(_is_of_operators, map(Object, state.objects)))):
+    objects = [manifest for manifest in found if manifest["kind"] not in (_FACTS, "Secret")]
+    if paths and not (facts or any(map(_is_of_operators, map(Object, objects)))):
         raise _no_olm_objects(", ".join("stdin" if path == "-" else path for path in paths))
+    state = ClusterState(tuple(manifest for manifest in objects if not is_copied_csv(manifest)))
     if facts.get("masked"):
         warn(Notice("masked-config", "the dump's config values are masked, so apply nothing that holds them"))
     version = state.find("ClusterVersion", "", "version")
@@ -164,12 +164,12 @@ def _needs_building(kustomization: Path) -> UsageError:
 def _objects_in(stream: BinaryIO, file: str) -> Iterator[Manifest]:
     kinds = []
     try:
-        for document in read(stream, file, STATE._replace(skim=_without_descriptors)):
+        for document in read(stream, file, STATE._replace(skim=skim)):
             if document.value is not None:
                 kinds.append(dig(document.value, "kind"))
                 objects = list(_unlisted(document.value))
                 for manifest in objects:
-                    _drop_console_fields(manifest)
+                    drop_console_fields(manifest)
                 if problems := check(document, "state"):
                     is_later_yaml = len(kinds) > 1 and isinstance(document.source, bytes)
                     raise DocumentError(_without_index(problems[0]) if is_later_yaml else problems[0])
@@ -183,24 +183,6 @@ def _objects_in(stream: BinaryIO, file: str) -> Iterator[Manifest]:
 def _without_index(problem: Problem) -> Problem:
     """Let the line say which item is meant. A long List comes in parts, which each count from 0."""
     return replace(problem, message=re.sub(r"^items\[\d+\]", "items[]", problem.message))
-
-
-def _without_descriptors(items: bytes) -> bytes:
-    """Cut the CSVs' descriptors from kubectl's YAML. Of all that is dropped, they take longest to parse."""
-    return _REST_OF_A_CSV.sub(lambda csv: _DESCRIPTORS.sub(b"", csv[0]), items)
-
-
-def _drop_console_fields(item: Any) -> None:
-    """Drop what a CSV holds only for the web console, which is most of its size. It may be of any shape."""
-    if dig(item, "kind") != Csv.KIND:
-        return
-    owned = dig(item, "spec", "customresourcedefinitions", "owned")
-    unread = [(dig(item, "metadata", "annotations"), "alm-examples"), (dig(item, "spec"), "icon")]
-    for crd in owned if isinstance(owned, list) else ():
-        unread += [(crd, key) for key in ("specDescriptors", "statusDescriptors", "actionDescriptors")]
-    for holder, key in unread:
-        if isinstance(holder, dict):
-            holder.pop(key, None)
 
 
 def _unlisted(value: Any) -> Iterator[Any]:

@@ -47,7 +47,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as cleanup:
         baseline, *others = all_jobs(given.catalogs, Path(scratch), given.opm, Sizes())
         if (bundles := given.catalogs.resolve().with_name("bundles")).is_dir():
-            others += [*review_jobs(bundles, Path(scratch)), *tree_jobs(bundles, Path(scratch))]
+            others += [*review_jobs(bundles, Path(scratch)), *tree_jobs(bundles, Path(scratch), Sizes())]
         others.append(template_job(given.catalogs, Path(scratch), cleanup))
         if given.opm_serve:
             others += cluster_jobs(given.catalogs, Path(scratch), opm_server(given.opm_serve), cleanup)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import yaml
 
+from kubectl_olm.documents.read import MANIFESTS, read
 from kubectl_olm.documents.write import to_yaml
 from kubectl_olm.fbc.blobs import package_blobs
 from kubectl_olm.model.catalog import Catalog
@@ -161,12 +162,34 @@ def dump(scratch: Path, suffix: str, size: int) -> Words:
         start, between, end = "apiVersion: v1\nitems:\n", "", "kind: List\n"
         items = yaml.safe_dump(objects)
     tenants = (items.replace("NAMESPACE", f"team-{number}") for number in range(size // len(items) + 1))
-    return [
-        "list",
-        "-A",
-        "--state",
-        _written(scratch / f"dump-{size}.{suffix}", start + between.join(tenants) + end),
-    ]
+    return _listing(scratch / f"dump-{size}.{suffix}", start + between.join(tenants) + end)
+
+
+def community_dumps(tree: Path, scratch: Path, size: int) -> dict[str, Words]:
+    """Two Lists in YAML of the tree's CSVs: installed over and over, or once and copied into namespaces."""
+    originals, copies = [], []
+    for file in sorted(tree.glob("*/*/manifests/*.clusterserviceversion.yaml")):
+        with file.open("rb") as stream:
+            csv, package = next(read(stream, str(file), MANIFESTS)).value, file.parents[2].name
+        name, annotations = csv["metadata"]["name"], csv["metadata"].get("annotations") or {}
+        originals += tenant(f"{package}-NUMBER", csv["spec"], package, csv=name)
+        originals[-1]["metadata"]["annotations"] = annotations
+        copy = {"annotations": annotations, "labels": {"olm.copiedFrom": f"{package}-0"}}
+        copies.append(states.csv(name, "team-NUMBER", spec=csv["spec"], **copy))
+    first, copied = (
+        to_yaml(json.loads(json.dumps(objects, sort_keys=True))) for objects in (originals, copies)
+    )
+    dumps = {}
+    for held, rest in (("as originals", first), ("with their copies", copied)):
+        rounds = enumerate([first, *[rest] * (size // len(rest))])
+        items = "".join(text.replace("-NUMBER", f"-{number}") for number, text in rounds)
+        items = items[: items.rfind("\n- apiVersion: ", 0, size)]
+        dumps[held] = _listing(scratch / f"{held}.yaml", f"apiVersion: v1\nitems:\n{items}\nkind: List\n")
+    return dumps
+
+
+def _listing(file: Path, dump: str) -> Words:
+    return ["list", "-A", "--state", _written(file, dump)]
 
 
 def tenant(

@@ -17,7 +17,8 @@ NEEDS_AN_API = "rabbitmq-messaging-topology-operator"  # The same, among the com
 # The titles of the jobs that users run, as opposed to the checks of growth.
 EVERYDAY = (
     r"on a cluster(, warm|, cold)?$|^`validate`, (YAML|JSON)$|^`plan`, (cold|warm)$|^`search`, warm"
-    r"|, 100 operators|community's bundles|new image|as plain|^`review`, the median|YAML dump|far clusters"
+    r"|, 100 operators|community's bundles|new image|as plain|^`review`, the median"
+    r"|MB, the community|far clusters"
 )
 _PLUGIN = Path(sys.executable).with_name("kubectl-olm")
 _BASELINE = """
@@ -46,6 +47,9 @@ class Ceilings(NamedTuple):
     megabytes: float | None = None
     growth: float = 10
     round_trips: float | None = None
+
+
+_YAML_DUMP = Ceilings(wall=2.5, megabytes=300)
 
 
 class Job(NamedTuple):
@@ -105,7 +109,7 @@ def cluster_jobs(catalogs: Path, scratch: Path, serve: cluster.Serve, cleanup: E
     yield Job("`list` on 50 far clusters, against 10", fifty, Ceilings(growth=3), fewer=ten)
 
 
-def tree_jobs(bundles: Path, scratch: Path) -> Iterator[Job]:
+def tree_jobs(bundles: Path, scratch: Path, sizes: Sizes) -> Iterator[Job]:
     tree, output = inputs.bundle_tree(bundles, scratch), scratch / "built"
     afresh = partial(shutil.rmtree, output, ignore_errors=True)
     build = _olm("catalog", "build", tree, "--output-dir", output, long=True, before=afresh)
@@ -118,6 +122,9 @@ def tree_jobs(bundles: Path, scratch: Path) -> Iterator[Job]:
     lock = partial(subprocess.run, (_PLUGIN, "lock", "-f", file), capture_output=True, check=True)
     render = _olm("render", "-f", file, warm=True, long=True, before=cache(lock))
     yield Job("`render`, 40 operators as plain manifests", render, Ceilings(wall=2, megabytes=250))
+    for held, words in inputs.community_dumps(tree, scratch, int(sizes.dump_megabytes * 1e6)).items():
+        title = f"`list`, a YAML dump of {sizes.dump_megabytes} MB, the community's CSVs {held}"
+        yield Job(title, _olm(*words, long=True), _YAML_DUMP)
 
 
 def template_job(catalogs: Path, scratch: Path, cleanup: ExitStack) -> Job:
@@ -191,6 +198,6 @@ def _growth(scratch: Path, sizes: Sizes) -> Iterator[Job]:
 
 
 def _dumps(scratch: Path, megabytes: float) -> Iterator[Job]:
-    for kind, ceilings in (("JSON", Ceilings()), ("YAML", Ceilings(wall=2.5, megabytes=300))):
+    for kind, ceilings in (("JSON", Ceilings()), ("YAML", _YAML_DUMP)):
         words = inputs.dump(scratch, kind.lower(), int(megabytes * 1e6))
         yield Job(f"`list`, a {kind} dump of {megabytes} MB", _olm(*words, long=True), ceilings)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import yaml
 
-from scripts.benchmark import cluster
+from scripts.benchmark import cluster, inputs
 from scripts.benchmark.jobs import DEPENDENT, EVERYDAY, Ceilings, Job, Sizes, all_jobs, review_jobs
 from scripts.benchmark.measure import Cost, Run, medians
 from scripts.benchmark.report import report
@@ -47,6 +47,14 @@ def test_the_review_jobs_compare_a_packages_two_bundles(tmp_path):
         shutil.make_archive(tmp_path / name, "xztar", tmp_path, name)
     printed = [olm("", *job.run.words[1:]).out for job in review_jobs(tmp_path, tmp_path / "scratch")]
     assert [out.splitlines()[0] for out in printed] == ["anvil 1.0.0 -> 2.0.0"] * 2
+
+
+def test_the_dumps_of_real_csvs_hold_many_operators_or_one(tmp_path):
+    csv = bundle_files()["manifests/csv.yaml"]
+    write_files(tmp_path / "tree/anvil/1.0.0/manifests", {"anvil.clusterserviceversion.yaml": csv})
+    dumps = inputs.community_dumps(tmp_path / "tree", tmp_path, 50_000).values()
+    originals, with_copies = (olm("", *words).out.count("Succeeded") for words in dumps)
+    assert originals > with_copies == 1
 
 
 def test_a_process_is_measured_apart_from_this_one(jobs, tmp_path):

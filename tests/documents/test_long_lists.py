@@ -56,26 +56,51 @@ def test_it_means_the_same(text):
     assert outcome(text, STATE) == outcome(text, MANIFESTS)
 
 
-def test_only_the_descriptors_of_csvs_are_passed_over(tmp_path):
+def loaded(folder, items):
+    """The objects of a List, which are the same from JSON as from YAML, where it is skimmed."""
+    whole = json.dumps({"apiVersion": "v1", "items": items, "kind": "List"})
+    (folder / "dump.json").write_text(whole)
+    (folder / "dump.yaml").write_text(yaml.safe_dump(json.loads(whole)))
+    found = load_state([str(folder / "dump.yaml")]).objects
+    assert found == load_state([str(folder / "dump.json")]).objects
+    return found
+
+
+def olm_object(kind, name, spec, **metadata):
+    metadata |= {"name": name, "namespace": "forge"}
+    return {"apiVersion": "operators.coreos.com/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec}
+
+
+def test_only_the_console_fields_of_csvs_are_passed_over(tmp_path):
     descriptors = [{"path": "size", "description": "Two\n\nparagraphs", "x-descriptors": ["number"]}]
-    crd = {"name": "anvils.forge.example", "specDescriptors": descriptors, "version": "v1"}
-    spec = {"customresourcedefinitions": {"owned": [crd]}, "version": "1.0.0"}
+    crd = {"name": "anvils.forge.example", "version": "v1"}
+    kept = {"customresourcedefinitions": {"owned": [crd]}, "version": "1.0.0"}
+    spec = kept | {"customresourcedefinitions": {"owned": [crd | {"specDescriptors": descriptors}]}}
+    spec |= {"icon": [{"base64data": "AAAA" * 50, "mediatype": "image/png"}]}
+    annotations = {"alm-examples": "[\n\n  {}\n]" * 20, "capabilities": "Basic Install"}
     items = [
-        {
-            "apiVersion": "operators.coreos.com/v1alpha1",
-            "kind": kind,
-            "metadata": {"name": f"n{n}"},
-            "spec": spec,
-        }
+        olm_object(kind, f"n{n}", spec, annotations=annotations)
         for n in range(5)
         for kind in ("ClusterServiceVersion", "Lookalike")
     ]
-    whole = json.dumps({"apiVersion": "v1", "items": items, "kind": "List"})
-    (tmp_path / "dump.json").write_text(whole)
-    (tmp_path / "dump.yaml").write_text(yaml.safe_dump(json.loads(whole)))
-    csv, other, *_ = found = load_state([str(tmp_path / "dump.yaml")]).objects
-    assert found == load_state([str(tmp_path / "dump.json")]).objects
-    assert ("specDescriptors" in str(csv), other["spec"]) == (False, spec)
+    csv, other, *_ = loaded(tmp_path, items)
+    assert csv == olm_object(csv["kind"], "n0", kept, annotations={"capabilities": "Basic Install"})
+    assert other == items[1]
+
+
+def test_copies_of_csvs_are_left_out_as_they_are_from_a_cluster(tmp_path):
+    mark, spec = {"olm.copiedFrom": "elsewhere"}, {"version": "1.0.0"}
+    originals = [
+        olm_object("ClusterServiceVersion", "in-its-spec", spec | {"labels": mark}, labels={"a": "b"}),
+        olm_object("ClusterServiceVersion", "in-a-note", spec, annotations=mark, labels={"a": "b"}),
+        olm_object("Lookalike", "no-csv", spec, labels=mark),
+    ]
+    copies = [
+        olm_object("ClusterServiceVersion", "labelled", spec, labels={"a": "b"} | mark),
+        olm_object("ClusterServiceVersion", "older", spec, annotations={"olm.operatorNamespace": "other"}),
+    ]
+    assert list(loaded(tmp_path, [*copies, *originals, *copies])) == originals
+    assert loaded(tmp_path, copies) == ()
 
 
 @pytest.mark.parametrize("place", [40, len(ITEMS) - 1])
