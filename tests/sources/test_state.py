@@ -165,7 +165,8 @@ def test_a_dump_holds_no_data_but_ours():
 def test_all_that_the_real_olm_was_recorded_writing_is_accepted(tmp_path):
     lines = [line for trace in shared("traces").glob("*.jsonl") for line in trace.read_text().splitlines()]
     objects = [event["object"] for event in map(json.loads, lines) if "type" in event]
-    assert len(load(tmp_path, "\n".join(map(json.dumps, objects))).objects) == len(objects) > 1000
+    originals = [found for found in objects if "olm.copiedFrom" not in found["metadata"].get("labels", ())]
+    assert len(load(tmp_path, "\n".join(map(json.dumps, objects))).objects) == len(originals) > 1000
 
 
 def test_reading_state_loads_no_kubernetes_client():
