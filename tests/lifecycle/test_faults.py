@@ -3,12 +3,12 @@
 The stand-in also overwrites each Subscription's first status patch, in every test. There is no watch to drop.
 """
 
-import hashlib
 import itertools
 import math
 import subprocess
 import sys
 import threading
+import uuid
 
 import pytest
 
@@ -142,8 +142,9 @@ def test_olm_that_has_stopped_resolving_is_nudged(site, monkeypatch):
     assert site.running() == ["lamp.v0.3.0", "pantry.v1.2.0"]
 
 
-def test_olm_is_woken_once_our_bundle_is_unpacked(cluster, namespace, monkeypatch):
-    """The real one looks at its Jobs every five seconds. Here it never does, until it is written to."""
+@pytest.mark.parametrize("answer", [None, Answer(422)], ids=["taken", "refused"])
+def test_olm_is_woken_once_our_bundle_is_unpacked(cluster, namespace, monkeypatch, answer):
+    """The real one looks at its Jobs every five seconds. Here it does only once we have tried to wake it."""
     if cluster.real:
         pytest.skip("only the stand-in can be made to stall")
     site = Site(cluster, namespace).serving(CATALOGS / "examples", images=True)
@@ -160,15 +161,18 @@ def test_olm_is_woken_once_our_bundle_is_unpacked(cluster, namespace, monkeypatc
         if method == "PATCH" and list(body.get("status", ())) == ["lastUpdated"]:
             order.append("woken")
             monkeypatch.setattr(subscriptions, "UNPACK_SECONDS", 0)
+            return answer
+        return None
 
     complete_unpack_job(cluster, "registry.example/another:1")
     with site.watched(notice) as proxy:
         site.run("install lamp", proxy.flag)
     assert list(dict.fromkeys(order)) == ["unpacked", "woken"]
+    assert site.running() == ["lamp.v0.3.0"]
 
 
 def complete_unpack_job(cluster, image):
-    name, ended = hashlib.sha256(image.encode()).hexdigest()[:63], now()
+    name, ended = uuid.uuid4().hex, now()
     pod = {"restartPolicy": "Never", "initContainers": [{"name": "pull", "image": image}]}
     pod["containers"] = [{"name": "extract", "image": "opm"}]
     metadata = {"name": name, "namespace": "olm", "labels": {"operatorframework.io/bundle-unpack-ref": name}}

@@ -1,9 +1,9 @@
 """When to wake OLM, by a write to a Subscription's status that changes only its time."""
 
 import time
-from contextlib import suppress
 
-from kubectl_olm.cluster.failures import ForbiddenError
+from kubectl_olm.cluster.failures import StaleError
+from kubectl_olm.errors import OlmError
 from kubectl_olm.model.objects import Subscription
 from kubectl_olm.model.state import Query
 from kubectl_olm.runtime.runtime import Runtime
@@ -32,8 +32,12 @@ class Nudger:
         # The time is in whole seconds, and nobody hears of a write that changes nothing.
         if is_due and status["lastUpdated"] != waiting.text("status", "lastUpdated"):
             self._silent_since = time.monotonic()
-            with suppress(ForbiddenError):
+            try:
                 self._runtime.cluster.patch(waiting.manifest, {"status": status}, subresource="status")
+            except StaleError:
+                return  # OLM has just written, and may not yet have seen the Job.
+            except OlmError:
+                pass  # A nudge only hurries OLM, so its refusal stops nothing.
             self._packed -= unpacked
 
     def _newly_unpacked(self, subscription: Subscription) -> set[str]:
