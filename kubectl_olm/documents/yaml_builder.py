@@ -50,7 +50,7 @@ class Builder:
         self._aliased_size = 0
         self.aliased_values = 0
         self.values = 0
-        self.repeats_keys = False
+        self.last_repeating: dict[str, Any] | None = None  # The last mapping to end that repeats a key.
         self.has_flow = False
         self.offset = 0  # Of the line on which the value starts.
 
@@ -142,7 +142,7 @@ class Builder:
         except TypeError:
             raise _not_a_key(start) from None
         if len(mapping) * 2 != len(items):
-            self.repeats_keys = True
+            self.last_repeating = mapping
         return self._merged(items, start) if _MERGE in mapping else mapping
 
     def _merged(self, items: list[Any], start: Any) -> dict[str, Any]:

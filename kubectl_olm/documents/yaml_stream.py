@@ -4,6 +4,7 @@ A catalog is also held to the few rules in which Go's parser differs from libyam
 """
 
 import re
+from itertools import islice
 from typing import Any
 
 from yaml import (
@@ -19,7 +20,7 @@ from yaml._yaml import CParser
 
 from kubectl_olm.documents.buffer import Buffer
 from kubectl_olm.documents.document import Dialect, Document
-from kubectl_olm.documents.limits import DOCUMENT, Limits, UnreadableError, exceeded, too_deep
+from kubectl_olm.documents.limits import DOCUMENT, DUMP, Limits, UnreadableError, exceeded, too_deep
 from kubectl_olm.documents.yaml_builder import Builder
 
 _SEPARATOR = re.compile(r"---\s*(#.*)?", re.DOTALL)
@@ -72,7 +73,10 @@ def parse(piece: bytes, file: str, line: int, dialect: Dialect) -> list[Document
         while parser.check_event(DocumentStartEvent):
             builder = Builder(dialect.limits, as_typed=dialect.by_hand)
             value = builder.build(events)
-            document = Document(value, file, line + builder.offset, piece, line, builder.repeats_keys)
+            repeats_keys = builder.last_repeating is not None
+            if repeats_keys and builder.last_repeating is value and dialect.limits == DUMP:
+                raise _joined(piece)
+            document = Document(value, file, line + builder.offset, piece, line, repeats_keys)
             if dialect.as_opm:
                 _check_aliasing(builder)
                 if builder.has_flow and b"?" in text:
@@ -84,6 +88,14 @@ def parse(piece: bytes, file: str, line: int, dialect: Dialect) -> list[Document
     except YAMLError as error:
         raise _explained(error, piece) from None
     return [Document(None, file, line, piece, line)] if dialect.as_opm else documents
+
+
+def _joined(piece: bytes) -> UnreadableError:
+    """Return the error for a dump that `>>` or `cat` has made of several. Only the last one would count."""
+    starts = [found.start() for found in islice(re.finditer(rb"^apiVersion:", piece, re.MULTILINE), 2)]
+    offset = piece.count(b"\n", 0, starts[1]) if starts[1:] else 0
+    fix = "put a --- line between the objects or Lists, or keep each in a file of its own"
+    return UnreadableError("the top-level keys are repeated, as when two files are joined", fix, offset)
 
 
 def _check_aliasing(builder: Builder) -> None:
@@ -138,6 +150,9 @@ def _explained(error: YAMLError, piece: bytes) -> UnreadableError:
         return UnreadableError("the line starts with a byte-order mark", fix, offset, "encoding")
     if text.startswith(b"```"):
         return UnreadableError("the line is a Markdown code fence", "delete it, and its partner", offset)
+    if comment := re.match(rb"\s*/[/*]", piece):
+        message = "neither JSON nor YAML has comments that start with /"
+        return UnreadableError(message, "delete the comment", comment[0].count(b"\n"))
     if re.match(rb"[ -]*\t", text):
         return UnreadableError("the line is indented with a tab", "indent with spaces", offset)
     found = re.search(rb"^[ -]*([\w./-]+:)?\xc2\xa0", piece, re.MULTILINE)

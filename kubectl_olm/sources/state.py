@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from kubectl_olm.cluster.kinds import KNOWN, OLM_V0, OLM_V1
-from kubectl_olm.documents.read import STATE, DocumentError, read
+from kubectl_olm.documents.read import STATE, Document, DocumentError, read
 from kubectl_olm.documents.schema import check
 from kubectl_olm.errors import UsageError, unopenable
 from kubectl_olm.hints import Hint, kubectl, olm
@@ -167,6 +167,8 @@ def _objects_in(stream: BinaryIO, file: str) -> Iterator[Manifest]:
         for document in read(stream, file, STATE._replace(skim=skim)):
             if document.value is not None:
                 kinds.append(dig(document.value, "kind"))
+                if isinstance(document.value, dict) and document.value.keys() == {"apiVersion", "items"}:
+                    raise DocumentError(_cut_short(document))
                 objects = list(_unlisted(document.value))
                 for manifest in objects:
                     drop_console_fields(manifest)
@@ -178,6 +180,12 @@ def _objects_in(stream: BinaryIO, file: str) -> Iterator[Manifest]:
         if kinds[:1] == ["NodeList"]:  # `cluster-info dump` starts so, and goes on with logs.
             raise _no_olm_objects(file) from None
         raise
+
+
+def _cut_short(document: Document) -> Problem:
+    line = document.source_line + len(document.source.splitlines()) - 1
+    message = "the List ends without its kind, which kubectl writes last, so it seems to be cut short"
+    return Problem("error", "syntax", document.file, line, message, "dump it again")
 
 
 def _without_index(problem: Problem) -> Problem:

@@ -7,17 +7,17 @@ from kubectl_olm.model.objects import Csv, dig
 
 _DESCRIPTOR_KEYS = ("specDescriptors", "statusDescriptors", "actionDescriptors")
 
+
+def _field(indent: int, key: bytes) -> re.Pattern[bytes]:
+    """Return a pattern for a key with its value, as kubectl writes them: a list's dashes are not indented."""
+    return re.compile(rb"\n {%d}(?:%b):.*(?:\n(?: {%d}[- ].*|(?=\n)))*+" % (indent, key, indent))
+
+
 # kubectl sorts an object's keys, so a CSV's metadata, spec and status follow its kind.
 _REST_OF_A_CSV = re.compile(rb"\n  kind: ClusterServiceVersion(?:\n(?: .*|(?=\n)))*+")
-_CONSOLE_FIELDS = re.compile(
-    rb"""\n\ {4}(?:
-        icon:(?=\n)                                     (?:\n(?:\ {4}[- ].*|(?=\n)))*+
-      | \ {2}alm-examples:.*                            (?:\n(?:\ {7}.*    |(?=\n)))*+
-      | \ {4}(?:spec|status|action)Descriptors:(?=\n)   (?:\n(?:\ {8}[- ].*|(?=\n)))*+
-    )""",
-    re.VERBOSE,
-)
 _LABELLED_AS_COPY = re.compile(rb"\n {4}labels:(?:\n {6}.*)*?\n {6}olm\.copiedFrom: ")
+_METADATA, _EXAMPLES, _ICON = _field(2, b"metadata"), _field(6, b"alm-examples"), _field(4, b"icon")
+_CRDS, _DESCRIPTORS = _field(4, b"customresourcedefinitions"), _field(8, "|".join(_DESCRIPTOR_KEYS).encode())
 
 
 def skim(items: bytes) -> bytes:
@@ -26,8 +26,11 @@ def skim(items: bytes) -> bytes:
 
 
 def _skimmed(csv: bytes) -> bytes:
-    metadata = csv.partition(b"\n  spec:\n")[0]
-    return metadata if _LABELLED_AS_COPY.search(metadata) else _CONSOLE_FIELDS.sub(b"", csv)
+    """Look for each key only under its parent. Elsewhere, such a line may be part of a text."""
+    csv = _METADATA.sub(lambda metadata: _EXAMPLES.sub(b"", metadata[0]), csv, count=1)
+    if (metadata := _METADATA.search(csv)) and _LABELLED_AS_COPY.search(metadata[0]):
+        return csv[: metadata.end()]
+    return _CRDS.sub(lambda crds: _DESCRIPTORS.sub(b"", crds[0]), _ICON.sub(b"", csv))
 
 
 def drop_console_fields(item: Any) -> None:

@@ -72,6 +72,7 @@ def test_how_the_file_was_saved_changes_nothing(authored):
     [
         ("env:\n\t- name: a\n", "tab", "spaces"),
         ("pin: plan\n```\n", "code fence", "delete it"),
+        ('\n// note\n{\n"pin": "plan"\n}\n', "comments that start with /", "delete the comment"),
         ("channel: a\nchannel: b\n", "'channel' is repeated", "keep one"),
         ("pin: plan\n<<<<<<< HEAD\nchannel: a\n", "merge-conflict", "finish the merge"),
         ("pin: plan\nchanel: a\n", "unknown key 'chanel'", "did you mean channel?"),

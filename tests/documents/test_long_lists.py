@@ -9,6 +9,7 @@ import yaml
 from kubectl_olm.documents import long_list
 from kubectl_olm.documents.locate import locate
 from kubectl_olm.documents.read import MANIFESTS, STATE, DocumentError, read_past_errors
+from kubectl_olm.documents.write import to_yaml
 from kubectl_olm.model.report import Problem
 from kubectl_olm.sources.state import load_state
 
@@ -86,6 +87,28 @@ def test_only_the_console_fields_of_csvs_are_passed_over(tmp_path):
     csv, other, *_ = loaded(tmp_path, items)
     assert csv == olm_object(csv["kind"], "n0", kept, annotations={"capabilities": "Basic Install"})
     assert other == items[1]
+
+
+def test_a_text_that_looks_like_a_console_field_stays_whole(tmp_path):
+    text = "Set\nalm-examples: x\n  specDescriptors:\n  - y\nend"
+    items = [olm_object("ClusterServiceVersion", f"n{n}", {"description": text}) for n in range(5)]
+    (tmp_path / "dump.yaml").write_text(to_yaml({"apiVersion": "v1", "items": items, "kind": "List"}))
+    assert list(load_state([str(tmp_path / "dump.yaml")]).objects) == items
+
+
+@pytest.mark.parametrize("first", [DUMP, yaml.safe_dump(ITEMS[0])], ids=["list", "object"])
+def test_dumps_that_were_joined_with_no_separator_are_refused(tmp_path, first):
+    (tmp_path / "dump.yaml").write_text(first + DUMP)
+    with pytest.raises(DocumentError, match="two files are joined") as refusal:
+        load_state([str(tmp_path / "dump.yaml")])
+    assert refusal.value.problem.line == first.count("\n") + 1
+
+
+def test_a_dump_that_is_cut_short_is_told_so(tmp_path):
+    (tmp_path / "dump.yaml").write_text(DUMP.removesuffix("kind: List\n"))
+    with pytest.raises(DocumentError, match="cut short") as refusal:
+        load_state([str(tmp_path / "dump.yaml")])
+    assert refusal.value.problem.line == DUMP.count("\n") - 1
 
 
 def test_copies_of_csvs_are_left_out_as_they_are_from_a_cluster(tmp_path):
