@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -114,12 +115,28 @@ class BundleFiles(NamedTuple):
 
 
 def find_bundles(root: Path, files: Iterable[Path], look_above: bool = False) -> list[BundleFiles]:
-    """Given all the files below `root`. `look_above` lets a ci.yaml beside the root count."""
+    """Return the bundles among all the files below `root`. `look_above` lets a ci.yaml beside it count.
+
+    A bundle to which links lead counts once, under its own path if that is below the root.
+    """
     depth = len(root.parts) + 2
-    folders = dict.fromkeys(
-        file.parents[1] for file in files if len(file.parts) >= depth and _marks_bundle(file)
-    )
-    return [bundle_at(folder, with_ci=look_above or folder != root) for folder in folders]
+    marks = (file for file in _through_links(root, files) if len(file.parts) >= depth and _marks_bundle(file))
+    folders: dict[Path, Path] = {}
+    for folder in dict.fromkeys(file.parents[1] for file in marks):
+        folders.setdefault(folder.resolve(), folder)
+    return [bundle_at(folder, with_ci=look_above or folder != root) for folder in folders.values()]
+
+
+def _through_links(root: Path, files: Iterable[Path]) -> Iterator[Path]:
+    """Yield the files, and then those of each folder that one of them links to. No link leads up."""
+    waiting, followed = deque(files), {root.resolve(), *root.resolve().parents}
+    while waiting:
+        file = waiting.popleft()
+        if file.name.endswith((".json", ".yaml", ".yml")) or not file.is_dir():
+            yield file
+        elif file.resolve() not in followed:
+            followed.add(file.resolve())
+            waiting += catalog_files(file)
 
 
 def bundle_at(folder: Path, with_ci: bool = False) -> BundleFiles:

@@ -61,6 +61,24 @@ def test_a_bundle_folder_is_a_catalog_with_its_manifests_inline(tmp_path, monkey
     assert (readme.severity, readme.file, len(blobs)) == ("warning", "manifests/README.md", 3)
 
 
+def test_a_linked_bundle_counts_once(tmp_path):
+    root = Path(tree(tmp_path / "anvil", {"1.0.0": {}}))
+    tree(tmp_path / "store", {"2.0.0": after("1.0.0")})
+    for name, target in {
+        "2.0.0": "../store/2.0.0",
+        "0-latest": "2.0.0",
+        "0-first": "1.0.0",
+        "up": "..",
+    }.items():
+        (root / name).symlink_to(target)
+    (tmp_path / "store/2.0.0/back").symlink_to(root)
+    catalog = load_catalog(str(root), OPTIONS)
+    assert (sorted(catalog.packages["anvil"].bundles), catalog.defects) == (
+        ["anvil.v1.0.0", "anvil.v2.0.0"],
+        (),
+    )
+
+
 def test_properties_come_from_the_csv_the_crds_and_the_metadata_each_once(tmp_path):
     annotated = [{"type": "olm.maxOpenShiftVersion", "value": "4.10"}]
     required = {"required": [{"name": "ores.mine.example", "version": "v1", "kind": "Ore"}]}
