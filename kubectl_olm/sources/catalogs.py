@@ -94,13 +94,14 @@ class _Files:
         self._source, self._path, self._options = source, path, options
         self._files = catalog_files(path)
         self._digest, self._bundles = self._survey(self._files, trust_timestamps=not options.refresh)
-        self._here = f"{self._digest} {path}"  # Defects name their files, so they hold only for this path.
+        self._key = f"{self._digest} as {'bundles' if self._bundles else 'a catalog'}"
+        self._here = f"{self._key} {path}"  # Defects name their files, so they hold only for this path.
 
     @fetched_once
     def _cached(self) -> Catalog | None:
         if self._options.refresh:
             return None
-        return stored.fetch(self._digest, self._read) or stored.fetch(self._here, self._read)
+        return stored.fetch(self._key, self._read) or stored.fetch(self._here, self._read)
 
     def load(self) -> Catalog:
         return replace(self._cached or self._read(), of_bundles=bool(self._bundles))
@@ -122,7 +123,7 @@ class _Files:
             return catalog
         self._require_unchanged()
         catalog = replace(catalog, source=self._source, digest=self._digest)
-        stored.store(self._here if catalog.defects else self._digest, catalog)
+        stored.store(self._here if catalog.defects else self._key, catalog)
         return catalog
 
     def _read_some(self, bundles: list[BundleFiles]) -> Catalog:
@@ -147,7 +148,7 @@ class _Files:
 
     def _require_unchanged(self) -> None:
         if self._survey(catalog_files(self._path), trust_timestamps=True)[0] != self._digest:
-            raise _changed(self._source)
+            raise source_changed(self._source)
 
 
 def _load_image(source: str, origin: LayoutImage | ImageReference, options: SourceOptions) -> Catalog:
@@ -159,7 +160,7 @@ def _load_image(source: str, origin: LayoutImage | ImageReference, options: Sour
         def rebuild() -> Catalog:
             catalog = _load_image(source, pinned, replace(options, refresh=True))
             if catalog.digest != digest:
-                raise _changed(source)
+                raise source_changed(source)
             return catalog
 
         return stored.fetch(_image_key(origin, digest), rebuild)
@@ -194,7 +195,7 @@ def _loaded(documents: Iterable["Document | Problem"]) -> Catalog:
     return load(documents)[0]
 
 
-def _changed(source: str) -> RefusedError:
+def source_changed(source: str) -> RefusedError:
     return RefusedError(
         "source-changed", f"{source} changed while it was being read", "run the command again"
     )

@@ -196,6 +196,21 @@ def test_browsing_reads_catalogd_once(v1):
     assert v1.catalogd.requests == ["/catalogs/main/api/v1/all"]
 
 
+def test_a_catalog_that_moves_on_during_its_download_is_not_kept(v1, monkeypatch):
+    serve(v1)
+    answer, image = Catalogd.do_GET, f"registry.example/main@sha256:{'f' * 64}"
+    v1.images[image.partition("@")[2]] = blobs_of({"anvil": {"2.0.0": {}}})
+
+    def move_on_and_answer(handler):
+        v1.api.apply(cluster_catalog(image=image))
+        eventually(lambda: image in str(v1.api.get("ClusterCatalog", "main")["status"]))
+        answer(handler)
+
+    monkeypatch.setattr(Catalogd, "do_GET", move_on_and_answer)
+    assert olm("plan anvil -o json", status=1).json["error"]["code"] == "source-changed"
+    assert versions_in(olm("plan anvil -o json").json) == ["2.0.0"]
+
+
 def test_a_download_that_breaks_off_is_no_catalog(v1):
     serve(v1)
     v1.catalogd.cut_at = 100

@@ -248,3 +248,10 @@ def test_a_warm_load_imports_no_heavy_library():
         "tarfile",
         "rich",
     }
+
+
+def test_files_that_have_become_a_bundle_are_read_again(tmp_path):
+    write_files(tmp_path / "source", {"manifests/anvil.json": catalog_text("anvil")})
+    assert list(load(tmp_path / "source").packages) == ["anvil"]
+    (tmp_path / "source/metadata").mkdir()
+    assert list(load(tmp_path / "source").packages) == []

@@ -18,7 +18,7 @@ from kubectl_olm.model.catalog import Catalog
 from kubectl_olm.model.report import Notice
 from kubectl_olm.progress import working
 from kubectl_olm.sources import stored
-from kubectl_olm.sources.catalogs import load_catalog
+from kubectl_olm.sources.catalogs import load_catalog, source_changed
 from kubectl_olm.sources.options import SourceOptions
 from kubectl_olm.targets.olmv1.objects import SERVED, ClusterCatalog
 
@@ -53,6 +53,7 @@ def _served_catalog(cluster: Cluster, source: ClusterCatalog, options: SourceOpt
                 catalog = _download(cluster, source)
         except UnavailableError as failure:
             return _from_image(source, options, failure)
+        _require_same_image(cluster, source)
         stored.store(key, catalog)
         return catalog
 
@@ -65,6 +66,13 @@ def _served_catalog(cluster: Cluster, source: ClusterCatalog, options: SourceOpt
         image=source.served_image,
         digest=source.served_image.partition("@")[2],
     )
+
+
+def _require_same_image(cluster: Cluster, source: ClusterCatalog) -> None:
+    """Raise if catalogd has moved on to another image, whose content must not pass for this one's."""
+    now = map(ClusterCatalog, cluster.list(source.kind, None, fields=f"metadata.name={source.name}"))
+    if [catalog.served_image for catalog in now] != [source.served_image]:
+        raise source_changed(f"the catalog {source.name}")
 
 
 def _download(cluster: Cluster, source: ClusterCatalog) -> Catalog:
