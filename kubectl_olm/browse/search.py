@@ -63,8 +63,10 @@ def search(
     for catalog in catalogs:
         for listing in catalog.listings.values():
             distances = [_distance(word, listing) for word in words]
+            if None in distances:
+                continue
             apis = sorted(api for api in listing.provides if not pattern or pattern.matches(api))
-            if None not in distances and (apis or not pattern):
+            if apis or not pattern:
                 rank = sum(filter(None, distances)) if listing.name != "-".join(words) else -1
                 match = Match(catalog, rules.listing(catalog, listing), apis)
                 ranked.append(((rank, listing.name, -catalog.priority), match))
