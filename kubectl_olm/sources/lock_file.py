@@ -57,6 +57,6 @@ def lock_text(lock: Lock) -> str:
     text = _HEADER + to_yaml(lock_document(lock))
     if len(text.encode()) > DOCUMENT.size:
         message = f"the lock would pass {DOCUMENT.size >> 20} MiB, and could not be read again"
-        hints = "drop earlier hops with --forget-history", "or use a catalog whose bundles are images"
-        raise RefusedError(LIMIT_EXCEEDED, message, *hints)
+        history = "or, if it has earlier hops, drop them with `lock --forget-history`"
+        raise RefusedError(LIMIT_EXCEEDED, message, "use a catalog whose bundles are images", history)
     return text
