@@ -8,6 +8,7 @@ from kubectl_olm.cluster.client import ForbiddenError
 from kubectl_olm.model.objects import Object
 from kubectl_olm.targets.olmv0.approve import approver
 from kubectl_olm.targets.olmv0.approve.moves import Write
+from kubectl_olm.targets.olmv0.approve.policy import ApprovalPolicy
 from tests.diagnose import states
 
 
@@ -18,7 +19,7 @@ def test_a_denied_write_ends_the_wait_only_where_olm_needs_it(monkeypatch, appro
 
     subscription = states.subscription(installPlanApproval=approval)
     monkeypatch.setattr(approver, "next_move", lambda *_: Write("", Object(subscription), status={"a": "b"}))
-    policy = SimpleNamespace(namespace="forge", goals={}, without=lambda _: policy)
+    policy = ApprovalPolicy("forge", {})
     waiting = approver.Approver(policy, SimpleNamespace(cluster=SimpleNamespace(patch=deny)), print)
     assert waiting.advance(states.cluster(subscription)) is not None
     assert bool(waiting.given_up) == gives_up
