@@ -2,15 +2,17 @@
 
 import json
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
 import yaml
 
 from kubectl_olm.resources import CATALOGS
-from tests.lifecycle.site import Site
+from tests.lifecycle.site import Site, is_change
 from tests.support.cli import olm
 from tests.support.testbed.api import eventually
+from tests.support.testbed.olm import subscriptions
 
 RELEASED = Path(__file__).parent / "released"
 CSV = "ClusterServiceVersion"
@@ -92,3 +94,18 @@ def test_the_config_in_its_served_catalog_is_taken_out(cluster, tmp_path):
     olm("install --yes --timeout=2m -f", file)
     assert_only_the_pod_has_the_config(shop, "pantry.v1.1.0")
     assert len([name for name in shop.names("ConfigMap") if name.startswith("catalog-")]) == 1
+
+
+def test_it_is_taken_out_before_olm_has_recorded_the_csv_too(cluster, tmp_path, monkeypatch):
+    """The real OLM often sets installedCSV only after the CSV has succeeded."""
+    if cluster.real:
+        pytest.skip("only the stand-in can be made to lag")
+    shop, file, writing = Site(cluster, "shop"), checkout("catalog", tmp_path), threading.Event()
+    follow = subscriptions._follow_csv
+    monkeypatch.setattr(subscriptions, "_follow_csv", lambda *args: writing.is_set() and follow(*args))
+    cluster.kubectl("apply", "-k", file.parent / "rendered")
+    shop.by_hand().installed("pantry.v1.1.0")
+
+    with shop.watched(lambda method, path, body: writing.set() if is_change(method, path) else None) as proxy:
+        olm("install --yes --timeout=2m -f", file, proxy.flag)
+    assert_only_the_pod_has_the_config(shop, "pantry.v1.1.0")

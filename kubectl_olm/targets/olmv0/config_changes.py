@@ -17,6 +17,7 @@ from kubectl_olm.targets.olmv0.csv_config import (
     CHECKED_LABEL,
     env_secret_stub,
     has_config,
+    names_only,
     secret_data,
     without_config,
 )
@@ -26,26 +27,26 @@ from kubectl_olm.targets.olmv0.plan.records import inline_original
 from kubectl_olm.targets.olmv0.progress import progress_of
 from kubectl_olm.targets.olmv0.record import kin_of
 
-_SECONDS_TO_NOTICE = 20  # For OLM to give a new Deployment its config.
+_SECONDS_TO_NOTICE = 20  # For OLM to give a Deployment its config.
 
 
 class ConfigChanges:
     def __init__(self, planned: Planned[OlmV0Plan], runtime: Runtime, waiter: Waiter) -> None:
         self._planned, self._runtime, self._waiter = planned, runtime, waiter
-        # Each operator that we subscribe to and that ran before, with its Subscription as it was then.
-        self._running = [
+        # Each operator that had its Subscription before, with that as it was then.
+        self._subscribed = [
             (operator, subscription)
             for plan in planned.plan.namespaces
             for operator in plan.setup.operators
             for subscription in planned.state.subscriptions(plan.name)
-            if subscription.name == operator.subscription and subscription.installed_csv
+            if subscription.name == operator.subscription
         ]
         self._generations: dict[str, str] = {}
         self._first_seen: dict[str, float] = {}
 
     def prepare(self) -> None:
         """Do what needs the old config, before the new Subscriptions make a second run forget it."""
-        changed = {old.namespace for operator, old in self._running if operator.config != old.config}
+        changed = {old.namespace for operator, old in self._subscribed if operator.config != old.config}
         before = self._runtime.read(Query("Deployment", namespace) for namespace in sorted(changed))
         self._generations = {
             str(found): found.text("metadata", "generation") for found in before.of_kind("Deployment")
@@ -55,7 +56,7 @@ class ConfigChanges:
             for plan in self._planned.plan.namespaces
             for package, csv in plan.config_in_csvs.items()
         }
-        for operator, old in self._running:
+        for operator, old in self._subscribed:
             if csv := dirty.get((old.namespace, old.package)):
                 self._take_out(csv, operator, old)
             if not (old.manual or operator.env_by_reference) and secret_data(old.config):
@@ -80,7 +81,7 @@ class ConfigChanges:
 
         With no approval to hold OLM back, a first pod may start without its config, and be replaced.
         """
-        earlier = {(old.namespace, old.name): old.config for _, old in self._running}
+        earlier = {(old.namespace, old.name): old.config for _, old in self._subscribed if old.installed_csv}
         for plan in self._planned.plan.namespaces:
             for operator in plan.setup.operators:
                 old = earlier.get((plan.name, operator.subscription))
@@ -89,12 +90,11 @@ class ConfigChanges:
 
     def _is_settled(self, deployment: Object, csv: Csv, config: Manifest, earlier: Manifest | None) -> bool:
         # An admission webhook, or the spelling of a quantity, may keep it from ever looking as declared.
-        if earlier is None:
-            first_seen = self._first_seen.setdefault(str(deployment), time.monotonic())
-            noticed = time.monotonic() - first_seen > _SECONDS_TO_NOTICE
+        if earlier not in (None, config) and (generation := self._generations.get(str(deployment))):
+            noticed = deployment.text("metadata", "generation") != generation
         else:
-            generation = deployment.text("metadata", "generation")
-            noticed = self._generations.get(str(deployment), generation) != generation
+            waited = time.monotonic() - self._first_seen.setdefault(str(deployment), time.monotonic())
+            noticed = waited > _SECONDS_TO_NOTICE and has_config(deployment, csv, names_only(config), {})
         given = noticed or has_config(deployment, csv, config, earlier or {})
         return given and rolled_out(deployment) and csv.phase == "Succeeded"
 

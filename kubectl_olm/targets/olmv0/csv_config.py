@@ -121,7 +121,10 @@ def as_shipped(package: Package, subscription: Subscription) -> Package:
 
 
 def has_config(deployment: Object, csv: Csv, config: Manifest, earlier: Manifest) -> bool:
-    """Whether OLM has given the Deployment this config, and taken away what only the earlier one had."""
+    """Whether OLM has given the Deployment this config, and taken away what only the earlier one had.
+
+    The CSV's other entries do not count: OLM replaces some, such as the mount of a webhook's certificate.
+    """
     live = {
         "spec": {"install": {"spec": {"deployments": [{"name": deployment.name, **deployment.manifest}]}}}
     }
@@ -130,7 +133,9 @@ def has_config(deployment: Object, csv: Csv, config: Manifest, earlier: Manifest
         if place not in expected:
             continue
         for key in (*_CONTAINER_LISTS, *_POD_LISTS):
-            wanted, found = expected[place].get(key) or [], part.get(key) or []
+            touched = {_entry_name(key, entry) for entry in (*config.get(key, ()), *earlier.get(key, ()))}
+            wanted = [entry for entry in expected[place].get(key) or () if _entry_name(key, entry) in touched]
+            found = part.get(key) or []
             lingering = [entry for entry in earlier.get(key, ()) if entry not in wanted and entry in found]
             if lingering or not all(any(_is_within(entry, other) for other in found) for entry in wanted):
                 return False
@@ -138,6 +143,12 @@ def has_config(deployment: Object, csv: Csv, config: Manifest, earlier: Manifest
         if any((part.get(key) or None) != (expected[place].get(key) or None) for key in changed):
             return False
     return True
+
+
+def names_only(config: Manifest) -> Manifest:
+    """The config's named entries, without their values."""
+    lists = {key: config.get(key, ()) for key in (*_CONTAINER_LISTS, *_POD_LISTS)}
+    return {key: [{"name": entry["name"]} for entry in lists[key] if "name" in entry] for key in lists}
 
 
 def _is_within(declared: object, live: object) -> bool:

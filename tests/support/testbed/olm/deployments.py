@@ -7,6 +7,7 @@ import json
 from tests.support.testbed.olm.objects import annotations_of, name_of, owner
 
 SPEC_HASH = "olm.deployment-spec-hash"
+CERTIFICATES = "/tmp/k8s-webhook-server/serving-certs"
 
 
 def deployments_of(csv, config):
@@ -19,6 +20,8 @@ def _deployment(csv, entry, config):
     template["metadata"]["annotations"] = (
         config.get("annotations", {}) | annotations_of(template) | annotations_of(csv)
     )
+    if entry["name"] in (hook["deploymentName"] for hook in csv["spec"].get("webhookdefinitions", ())):
+        _mount_certificate(pod, f"{entry['name']}-service-cert")
     _merge(pod, config, by_name=["volumes"], appended=["tolerations"], replaced=["nodeSelector", "affinity"])
     for container in pod["containers"]:
         _merge(
@@ -42,6 +45,14 @@ def _deployment(csv, entry, config):
         "ownerReferences": [owner(csv)],
     }
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
+
+
+def _mount_certificate(pod, secret):
+    """It takes the place of the author's own mount, which kubebuilder puts at the same path."""
+    pod.setdefault("volumes", []).append({"name": "webhook-cert", "secret": {"secretName": secret}})
+    for container in pod["containers"]:
+        others = [mount for mount in container.get("volumeMounts", ()) if mount["mountPath"] != CERTIFICATES]
+        container["volumeMounts"] = [*others, {"name": "webhook-cert", "mountPath": CERTIFICATES}]
 
 
 def _merge(target, config, by_name, appended, replaced):
