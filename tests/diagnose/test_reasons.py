@@ -2,6 +2,7 @@
 
 import pytest
 
+from kubectl_olm.diagnose.clock import PASSING, RETRYING
 from kubectl_olm.targets.olmv0.diagnose.csvs import REASONS
 from kubectl_olm.targets.olmv0.diagnose.findings import audit
 from tests.diagnose.replay import errors, fix_of
@@ -539,3 +540,14 @@ def test_one_namespace_needs_no_global_catalog():
     assert (
         audit(bare(subscription(status=installed(V1) | HEALTHY), csv(), group(), live=False), (), None) == []
     )
+
+
+@pytest.mark.parametrize(("api", "grace"), [("forge.example", RETRYING), ("monitoring.coreos.com", PASSING)])
+def test_a_missing_api_is_awaited_only_if_the_plan_brings_its_group(api, grace):
+    """While a later step fails, the real OLM leaves the plan's own CRDs at WaitingForApi."""
+    steps = [WAITING[0] | {"resource": {"kind": CRD, "name": "anvils.forge.example"}}]
+    said = (
+        f"retrying execution due to error: GroupVersionKind {api}/v1, Kind=Monitor not found on the cluster"
+    )
+    findings = audit(cluster(*failing(said, "Installing", plan=steps)), (), None)
+    assert [found.grace for found in findings if "keeps failing" in found.message] == [grace]

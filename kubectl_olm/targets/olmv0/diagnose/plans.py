@@ -91,6 +91,13 @@ def _examine(here: NamespaceState, plan: InstallPlan) -> Finding | None:
     return None
 
 
+def _awaits_crd(plan: InstallPlan, group: str) -> bool:
+    """Whether the plan has yet to establish a CRD in this API group or, if that is not known, in any."""
+    pending = (step for step in plan.steps if step.get("status") not in ("Present", "Created"))
+    crds = (str(dig(step, "resource", "name")) for step in pending if dig(step, "resource", "kind") == CRD)
+    return any(group in ("", name.partition(".")[2]) for name in crds)
+
+
 def _failure(here: NamespaceState, plan: InstallPlan, said: str, gave_up: bool) -> Finding:
     """The cause of a step's failure, then the way to go on once that is gone."""
     subject = f"InstallPlan {plan.name}" + (f" ({listing(csv_names(plan))})" if csv_names(plan) else "")
@@ -117,10 +124,7 @@ def _failure(here: NamespaceState, plan: InstallPlan, said: str, gave_up: bool) 
         fix = Hint(
             f"install the CRD of {api}; if Kubernetes has removed it, take a newer version of the operator"
         )
-        arriving = not gave_up and any(
-            dig(s, "resource", "kind") == CRD and s.get("status") not in ("Present", "Created")
-            for s in plan.steps
-        )
+        arriving = not gave_up and _awaits_crd(plan, (found[1] or "").partition("/")[0])
         return here.error(
             "api-missing", plan, message, fix, *go_on, *anew, grace=RETRYING if arriving else PASSING
         )
