@@ -551,3 +551,20 @@ def test_a_missing_api_is_awaited_only_if_the_plan_brings_its_group(api, grace):
     )
     findings = audit(cluster(*failing(said, "Installing", plan=steps)), (), None)
     assert [found.grace for found in findings if "keeps failing" in found.message] == [grace]
+
+
+@pytest.mark.parametrize(
+    ("cause", "code", "words"),
+    [
+        (("Route", "v1.route", "Native API does not exist"), "api-missing", "serve Route"),
+        ((CRD, "tongs.example", "CRD is not present"), "unsatisfiable", "tongs.example"),
+    ],
+)
+def test_what_the_plan_has_made_since_olm_first_looked_is_not_blamed(cause, code, words):
+    absent = [(CRD, name, "CRD is not present") for name in (OWN_CRD, "tongs.example")]
+    listed = [*absent, cause, ("ServiceAccount", "anvil", "it does not exist")]
+    items = [
+        {"kind": kind, "name": name, "status": "NotPresent", "message": said} for kind, name, said in listed
+    ]
+    found = first(SUBSCRIBED, stuck("Pending", "RequirementsNotMet", spec=OWNS, requirementStatus=items))
+    assert (found[0], words in found[2], OWN_CRD in found[2]) == (code, True, False)

@@ -18,7 +18,7 @@ from kubectl_olm.model.objects import Csv, Manifest, Object, dig
 from kubectl_olm.model.report import Finding
 from kubectl_olm.targets.olmv0.diagnose import groups
 from kubectl_olm.targets.olmv0.diagnose.namespace import NamespaceState, csv_names, named
-from kubectl_olm.targets.olmv0.diagnose.requirements import kube_version, lacking, unmet
+from kubectl_olm.targets.olmv0.diagnose.requirements import comes_with, kube_version, lacking, unmet
 from kubectl_olm.targets.olmv0.progress import is_replaceable
 
 # A CSV goes round from these to Pending and InstallReady, so at any moment only its history may show them.
@@ -162,9 +162,7 @@ def _requirements(here: NamespaceState, csv: Csv) -> Finding | None:
 
     So does the list of what it lacked, which may date from before its plan had made the rest of the bundle.
     """
-    only_its_own = all(
-        item.get("kind") == "ServiceAccount" or item.get("name") in csv.crds("owned") for item in lacking(csv)
-    )
+    only_its_own = all(comes_with(csv, item) for item in lacking(csv))
     if lacking(csv) and not (_in_the_way(here, csv) and only_its_own):
         return unmet(here, csv)
     return None if here.running_plans else _olms_turn(here, csv)

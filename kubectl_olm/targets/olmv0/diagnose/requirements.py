@@ -17,8 +17,19 @@ _RBAC_KINDS = ("ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterR
 
 
 def lacking(csv: Csv) -> list[Manifest]:
+    """Return its unmet requirements, with those last that a plan brings, and its own at the very end.
+
+    OLM writes the list when the CSV turns Pending, often before the plan has made them, and not again.
+    """
     met = ("Present", "DeploymentFound")
-    return [item for item in csv.items("status", "requirementStatus") if item.get("status") not in met]
+    items = (item for item in csv.items("status", "requirementStatus") if item.get("status") not in met)
+    planned = (CRD, "APIService", "ServiceAccount")
+    return sorted(items, key=lambda item: (item.get("kind") in planned, comes_with(csv, item)))
+
+
+def comes_with(csv: Csv, requirement: Manifest) -> bool:
+    kind = requirement.get("kind")
+    return kind == "ServiceAccount" or (kind == CRD and requirement.get("name") in csv.crds("owned"))
 
 
 def kube_version(here: NamespaceState, csv: Csv) -> Finding | None:
@@ -130,6 +141,7 @@ def _required_api(here: NamespaceState, csv: Csv) -> Finding | None:
     if any(other.phase in ("InstallReady", "Installing") for other in here.csvs.values()):
         return None
     items = [item for item in lacking(csv) if item.get("kind") in (CRD, "APIService")]
+    items = [item for item in items if not comes_with(csv, item)]
     names = listing(
         f"{item['kind']} {item.get('name')} ({item.get('message') or 'missing or not available'})"
         for item in items
