@@ -30,7 +30,7 @@ from tests.support.testbed.olm.objects import status_of
 from tests.support.testbed.scene import Scene
 from tests.support.testbed.server import running_api_server
 
-IDLE_SECONDS, ROUNDS = 30, 7
+IDLE_SECONDS, ROUNDS = 30, 5
 REST_SECONDS = 15  # For OLM to finish with the install before, and to refill its allowance of requests.
 _PLUGIN = (sys.executable, "-m", "kubectl_olm")
 Row = tuple[str, float, float | None]  # A job's title, its figure and the ceiling.
