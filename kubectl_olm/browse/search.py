@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from kubectl_olm.browse.rules import HEAD_FIRST, UpgradeRules
@@ -74,7 +75,16 @@ def search(
 
 
 def _distance(word: str, listing: Listing) -> int | None:
-    """How far from the package's name the word is found."""
+    """How far from the package's name the word is found. Most packages lack it, which one search shows."""
+    texts = (
+        listing.name,
+        listing.display_name,
+        listing.summary,
+        *listing.keywords,
+        *chain(*listing.provides),
+    )
+    if word not in " ".join(texts).casefold():
+        return None
 
     def places() -> Iterator[bool]:
         name = listing.name.casefold()

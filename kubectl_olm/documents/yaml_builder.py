@@ -21,6 +21,7 @@ from yaml import (
 
 from kubectl_olm.documents.limits import (
     DOCUMENT,
+    DUMP,
     MAX_DEPTH,
     Limits,
     UnreadableError,
@@ -58,7 +59,8 @@ class Builder:
         """Take the events from a document's start to its end."""
         parents: list[tuple[list[Any], float, Any]] = []
         items: list[Any] = []
-        texts: dict[str, str] = {}  # Most keys and values recur, and are held once.
+        texts: dict[str, str] = {}
+        holds_once = self._limits == DUMP  # A dump stays in memory, and most of its keys and values recur.
         weight, count, most = _IN_LIST, 0.0, self._limits.values
         for event in events:
             kind = type(event)
@@ -66,7 +68,7 @@ class Builder:
                 value = event.value
                 if value in _SPECIAL or value[0] in NUMBER_STARTS or event.tag or event.anchor:
                     value = self._scalar(event, weight == _IN_MAPPING and len(items) % 2 == 0)
-                else:
+                elif holds_once:
                     value = texts.setdefault(value, value)
             elif kind is MappingStartEvent or kind is SequenceStartEvent:
                 if not parents:
