@@ -27,9 +27,11 @@ def skim(items: bytes) -> bytes:
 
 def _skimmed(csv: bytes) -> bytes:
     """Look for each key only under its parent. Elsewhere, such a line may be part of a text."""
-    csv = _METADATA.sub(lambda metadata: _EXAMPLES.sub(b"", metadata[0]), csv, count=1)
-    if (metadata := _METADATA.search(csv)) and _LABELLED_AS_COPY.search(metadata[0]):
-        return csv[: metadata.end()]
+    if metadata := _METADATA.search(csv):
+        head = csv[: metadata.start()] + _EXAMPLES.sub(b"", metadata[0])
+        if _LABELLED_AS_COPY.search(metadata[0]):
+            return head
+        csv = head + csv[metadata.end() :]
     return _CRDS.sub(lambda crds: _DESCRIPTORS.sub(b"", crds[0]), _ICON.sub(b"", csv))
 
 
