@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from queue import SimpleQueue
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_FEWEST_TO_SHARE = 16  # Also how many are taken ahead.
+_FEWEST_TO_SHARE = 16  # Also how many of a stream are taken ahead.
 _MOST_WORKERS = 4
 
 
@@ -28,7 +28,8 @@ def on_all_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> G
     """Map in order. What a worker fails at, or dies of, is done again here, so errors are raised here too."""
     cores = min(len(os.sched_getaffinity(0)), _MOST_WORKERS) if sys.platform == "linux" else 1
     rest = iter(items)
-    first = list(islice(rest, _FEWEST_TO_SHARE))
+    # A list is queued whole, so that no core idles while another is at a large item.
+    first = list(rest if isinstance(items, Sized) else islice(rest, _FEWEST_TO_SHARE))
     if cores < 2 or len(first) < _FEWEST_TO_SHARE:
         yield from map(function, chain(first, rest))
         return

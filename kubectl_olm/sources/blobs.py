@@ -100,14 +100,19 @@ def _loaded(template: Document | None, rest: Iterable[Found], options: SourceOpt
 
 
 def _split_files(path: Path, files: list[Path]) -> tuple[Document | None, Iterator[Found]]:
+    blobs = _blobs_in(path, files)
+    # Among other files, opm passes over a template: its rendering often lies beside it.
+    return _split(blobs) if len(files) == 1 else (None, blobs)
+
+
+def _blobs_in(path: Path, files: list[Path]) -> Iterator[Found]:
     if bundles := find_bundles(path, files):
         from kubectl_olm.fbc.build import build
         from kubectl_olm.sources.bundles import read_bundles
 
-        return None, build(read_bundles(bundles))
-    documents = documents_in(path, files)
-    # Among other files, opm passes over a template: its rendering often lies beside it.
-    return _split(documents) if len(files) == 1 else (None, documents)
+        yield from build(read_bundles(bundles))
+    else:
+        yield from documents_in(path, files)
 
 
 def _split(documents: Iterator[Found]) -> tuple[Document | None, Iterator[Found]]:

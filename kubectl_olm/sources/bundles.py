@@ -112,10 +112,14 @@ def _documents(files: Iterable[Path], shown: Callable[[Path], str]) -> Iterator[
 
 def _size_problems(files: BundleFiles, folder: str) -> Iterator[Problem]:
     """OLM v0 unpacks an image into a ConfigMap, with each file gzipped and then in base64."""
+
+    def size(level: int) -> int:
+        return sum(len(base64.b64encode(gzip.compress(file.read_bytes(), level))) for file in files.manifests)
+
     if sum(file.stat().st_size for file in files.manifests) * 4 // 3 < _CONFIG_MAP_LIMIT:
         return
-    packed = sum(len(base64.b64encode(gzip.compress(file.read_bytes(), 6))) for file in files.manifests)
-    if packed > _CONFIG_MAP_LIMIT:
+    # What fits at the quickest level fits at OLM's, which takes three times as long.
+    if size(level=1) > _CONFIG_MAP_LIMIT and (packed := size(level=6)) > _CONFIG_MAP_LIMIT:
         message = f"packed, the manifests take {packed:,} bytes, but OLM v0 unpacks no image of over 1 MiB"
         fix = "make them smaller, as by leaving the descriptions out of the CRDs"
         yield Problem("warning", "bundle-size", f"{folder}/manifests", 1, message, fix)

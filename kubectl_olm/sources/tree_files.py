@@ -37,7 +37,7 @@ def tree_changes(folder: Path, files: Mapping[str, str]) -> list[FileChange]:
 
 def write_tree(folder: Path, changes: Sequence[FileChange]) -> None:
     obsolete = [folder / change.path for change in changes if not change.new]
-    write_files({folder / change.path: change.new for change in changes if change.new}, obsolete)
+    write_files([(folder / change.path, change.new) for change in changes if change.new], obsolete)
     for path in obsolete:
         with suppress(OSError):  # It stays if somebody keeps a file of their own there.
             path.parent.rmdir()

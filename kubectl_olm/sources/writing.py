@@ -3,7 +3,7 @@
 import os
 import shutil
 import signal
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -13,19 +13,22 @@ from kubectl_olm.errors import UsageError
 
 def write_file(path: Path, text: str, private: bool = False) -> None:
     """Write through a symbolic link, as an editor would. Only its owner may read a private file."""
-    write_files({Path(os.path.realpath(path)) if path.is_symlink() else path: text}, private=private)
+    write_files([(Path(os.path.realpath(path)) if path.is_symlink() else path, text)], private=private)
 
 
 def write_files(
-    texts: Mapping[Path, str | bytes], obsolete: Iterable[Path] = (), private: bool = False
+    texts: Iterable[tuple[Path, str | bytes]], obsolete: Iterable[Path] = (), private: bool = False
 ) -> None:
-    """No file changes until all are staged beside their places. Then they are renamed, in this order."""
+    """No file changes until all are staged beside their places. Then they are renamed, in this order.
+
+    The texts may be made on the way, so that one goes to the disk while the next is made.
+    """
     path, staged = Path(), {}
     try:
         with ExitStack() as undo, _stop_signals_deferred():
-            for path, text in texts.items():
+            for path, text in texts:
                 staged[path] = _stage(path, text, undo, private)
-            for path in texts:
+            for path in staged:
                 staged[path].replace(path)
             undo.pop_all()
             for path in obsolete:

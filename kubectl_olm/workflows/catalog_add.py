@@ -61,7 +61,8 @@ class Addition(NamedTuple):
     warnings: list[Problem]
 
     def write(self) -> None:
-        write_files({path.resolve(): new for path, (_, new) in self.texts.items()})  # Through a link too.
+        texts = {path.resolve(): new for path, (_, new) in self.texts.items()}  # Through a link too.
+        write_files(texts.items())
 
 
 class _NewBlobs(NamedTuple):

@@ -1,6 +1,7 @@
 """`catalog build`: templates and bundles to a catalog, with a folder and one file for each package."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -96,9 +97,12 @@ def write_catalog(
                 raise RefusedError("drops-bundles", f"{message}, so nothing was changed", *hints)
             notices.append(Notice("drops-bundles", f"{message}, and drops"))
     _check_neighbours(folder, earlier, built.packages)
-    made = on_all_cores(lambda name: _marked_text(files[name], built.packages[name], forms[name]), files)
-    texts = dict(zip(files.values(), made, strict=True))
-    write_files(texts, obsolete=[file for file in earlier if file not in texts])
+
+    def made(package: str) -> tuple[Path, bytes]:
+        return files[package], _marked_text(files[package], built.packages[package], forms[package]).encode()
+
+    with closing(on_all_cores(made, files)) as texts:
+        write_files(texts, obsolete=sorted(set(earlier).difference(files.values())))
     return files, notices
 
 

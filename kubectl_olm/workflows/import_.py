@@ -46,7 +46,7 @@ def import_into(folder: Path, target: AnyTarget, namespace: str, pin: Pin | None
     }
     _require_absent(*texts)
     texts |= {lock_path(file): lock_text(adoption.lock), file: to_yaml(file_document(adoption.request))}
-    write_files(texts)
+    write_files(texts.items())
     runtime.warn(*adoption.notices, *env_notices(adoption.request))
     return Imported(adoption, list(texts)[::-1], _check_rendering(file, adoption, target, pin))
 

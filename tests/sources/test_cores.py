@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import signal
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -37,3 +38,18 @@ def test_an_error_is_raised_here_and_leaves_no_worker():
     with pytest.raises(ZeroDivisionError):
         list(on_all_cores(lambda number: 1 / (number - 7), range(50)))
     assert eventually(lambda: not multiprocessing.active_children())
+
+
+def test_one_core_goes_through_a_list_while_the_other_is_at_a_large_item(tmp_path):
+    def work(number):
+        (tmp_path / str(number)).touch()
+        return number or eventually((tmp_path / "49").exists, "the last item")
+
+    assert list(on_all_cores(work, range(50))) == [True, *range(1, 50)]
+
+
+def test_a_stream_is_not_taken_whole():
+    stream = iter(range(500))
+    with closing(on_all_cores(str, stream)) as results:
+        assert next(results) == "0"
+        assert next(stream) < 50

@@ -195,6 +195,5 @@ def _write_layout(parts: Sequence[Part], folder: Path, tag: str) -> None:
         ]
     index["manifests"] = [*kept, parts[-1].descriptor | {"annotations": {TAG_ANNOTATION: tag}}]
     blobs = {folder.joinpath("blobs", *part.digest.split(":")): part.content for part in parts}
-    write_files(
-        {folder / "oci-layout": '{"imageLayoutVersion": "1.0.0"}', **blobs, index_file: json.dumps(index)}
-    )
+    layout = folder / "oci-layout", '{"imageLayoutVersion": "1.0.0"}'
+    write_files([layout, *blobs.items(), (index_file, json.dumps(index))])
