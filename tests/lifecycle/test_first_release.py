@@ -12,7 +12,7 @@ from kubectl_olm.resources import CATALOGS
 from tests.lifecycle.site import Site, is_change
 from tests.support.cli import olm
 from tests.support.testbed.api import eventually
-from tests.support.testbed.olm import subscriptions
+from tests.support.testbed.olm import plans, subscriptions
 
 RELEASED = Path(__file__).parent / "released"
 CSV = "ClusterServiceVersion"
@@ -45,6 +45,7 @@ def assert_only_the_pod_has_the_config(site, csv):
     assert PROXY in json.dumps(site.get("Deployment", "pantry")["spec"])
     eventually(lambda: not holders(site), "OLM to update its copies")
     assert "config-in-csv" not in findings(site)
+    assert not any(PROXY in json.dumps(plan) for plan in site.by_hand().plans())
 
 
 @pytest.mark.parametrize("pin", ["plan", "catalog"])
@@ -107,5 +108,34 @@ def test_it_is_taken_out_before_olm_has_recorded_the_csv_too(cluster, tmp_path, 
     shop.by_hand().installed("pantry.v1.1.0")
 
     with shop.watched(lambda method, path, body: writing.set() if is_change(method, path) else None) as proxy:
+        olm("install --yes --timeout=2m -f", file, proxy.flag)
+    assert_only_the_pod_has_the_config(shop, "pantry.v1.1.0")
+
+
+def test_it_is_taken_out_of_a_plan_that_ends_during_the_run(cluster, tmp_path, monkeypatch):
+    """The real OLM marks a plan Complete some seconds after its CSV has succeeded."""
+    if cluster.real:
+        pytest.skip("only the stand-in can be made to lag")
+    shop, file, cleaned = Site(cluster, "shop"), checkout("catalog", tmp_path), threading.Event()
+    run = plans._run
+
+    def slow_to_end(view, plan):
+        if cleaned.is_set():
+            return run(view, plan)
+        for step in plan["status"]["plan"]:
+            step["status"] = (
+                plans._install(view, plan, step) if step["status"] == "Unknown" else step["status"]
+            )
+        return view.save_status(plan)
+
+    def note(method, path, body):
+        if is_change(method, path) and "/clusterserviceversions/" in path:
+            cleaned.set()
+
+    monkeypatch.setattr(plans, "_run", slow_to_end)
+    cluster.kubectl("apply", "-k", file.parent / "rendered")
+    shop.by_hand().installed("pantry.v1.1.0")
+
+    with shop.watched(note) as proxy:
         olm("install --yes --timeout=2m -f", file, proxy.flag)
     assert_only_the_pod_has_the_config(shop, "pantry.v1.1.0")

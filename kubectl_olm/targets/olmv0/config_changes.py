@@ -1,12 +1,12 @@
 """Sees to it that the pods have their config when a command ends, and none that was removed or replaced."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from kubectl_olm.cluster.failures import ForbiddenError
 from kubectl_olm.errors import OlmError
-from kubectl_olm.model.objects import Csv, Manifest, Object, Subscription, dig, rolled_out
+from kubectl_olm.model.objects import Csv, InstallPlan, Manifest, Object, Subscription, dig, rolled_out
 from kubectl_olm.model.plan import Planned
 from kubectl_olm.model.report import Wait
 from kubectl_olm.model.state import ClusterState, Query
@@ -41,6 +41,11 @@ class ConfigChanges:
             for subscription in planned.state.subscriptions(plan.name)
             if subscription.name == operator.subscription
         ]
+        self._dirty = {
+            (plan.name, package): csv
+            for plan in planned.plan.namespaces
+            for package, csv in plan.config_in_csvs.items()
+        }
         self._generations: dict[str, str] = {}
         self._first_seen: dict[str, float] = {}
 
@@ -51,13 +56,8 @@ class ConfigChanges:
         self._generations = {
             str(found): found.text("metadata", "generation") for found in before.of_kind("Deployment")
         }
-        dirty = {
-            (plan.name, package): csv
-            for plan in self._planned.plan.namespaces
-            for package, csv in plan.config_in_csvs.items()
-        }
         for operator, old in self._subscribed:
-            if csv := dirty.get((old.namespace, old.package)):
+            if csv := self._dirty.get((old.namespace, old.package)):
                 self._take_out(csv, operator, old)
             if not (old.manual or operator.env_by_reference) and secret_data(old.config):
                 with suppress(ForbiddenError):  # Then we did not write one either.
@@ -65,6 +65,7 @@ class ConfigChanges:
 
     def waits(self, state: ClusterState) -> Iterator[Wait]:
         """Wait for each operator's pods to have its config. OLM takes a moment to notice a new one."""
+        self._empty_ended_plans(state)
         configured = list(self._configured())
         deployments = self._runtime.read(Query("Deployment", each.locked.namespace) for each, _ in configured)
         for operator, earlier in configured:
@@ -106,10 +107,7 @@ class ConfigChanges:
         )
 
         def advance(state: ClusterState) -> list[Wait]:
-            for plan in state.install_plans(csv.namespace):
-                steps = without_csvs(plan, kin_of(csv.name, plan.installs))
-                if plan.phase in ("Complete", "Failed") and steps != plan.steps:
-                    cluster.patch(plan.manifest, {"status": {"plan": steps}}, subresource="status")
+            self._empty_plans(csv, state.install_plans(csv.namespace))
             if live := state.find(csv.kind, csv.namespace, csv.name):
                 install = dig(without_config(live.manifest, old.config, original), "spec", "install")
                 cluster.patch(
@@ -120,6 +118,19 @@ class ConfigChanges:
 
         self._waiter.until(advance, [csv.namespace])
         self._waiter.tell(f"took the config out of {csv.name}")
+
+    def _empty_ended_plans(self, state: ClusterState) -> None:
+        """Take the config out of the plans that were still running when the CSVs lost it."""
+        for csv in self._dirty.values():
+            begun = {plan.name for plan in self._planned.state.install_plans(csv.namespace) if plan.approved}
+            ended = (plan for plan in state.install_plans(csv.namespace) if plan.name in begun)
+            self._empty_plans(csv, ended)
+
+    def _empty_plans(self, csv: Csv, plans: Iterable[InstallPlan]) -> None:
+        for plan in plans:
+            steps = without_csvs(plan, kin_of(csv.name, plan.installs))
+            if plan.phase in ("Complete", "Failed") and steps != plan.steps:
+                self._runtime.cluster.patch(plan.manifest, {"status": {"plan": steps}}, subresource="status")
 
     def _original(self, operator: Operator, csv: Csv) -> Manifest | None:
         """The CSV in its bundle image, if we can pull that."""
