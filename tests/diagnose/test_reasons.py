@@ -296,7 +296,19 @@ PLANS = [
         failing("GroupVersionKind policy/v1beta1, Kind=Budget not found on the cluster"),
         "api-missing",
         PLAN,
-        "CRD of Budget",
+        "this Kubernetes does not serve Budget policy/v1beta1",
+    ),
+    (
+        failing("GroupVersionKind scheduling.k8s.io/v1beta1, Kind=PriorityClass not found on the cluster"),
+        "api-missing",
+        PLAN,
+        "this Kubernetes does not serve PriorityClass",
+    ),
+    (
+        failing("GroupVersionKind autoscaling.k8s.io/v1, Kind=Autoscaler not found on the cluster"),
+        "api-missing",
+        PLAN,
+        "install the CRD of Autoscaler",
     ),
     (
         failing('RoleBinding.rbac "x" is invalid: roleRef: cannot change roleRef'),

@@ -26,6 +26,10 @@ CRD = "CustomResourceDefinition"
 _DROPPED_VERSION = re.compile(r'risk of data loss updating "?([^\s":]+)"?: new CRD removes version (\S+)')
 _EXISTING_OBJECTS = re.compile(r"existing CRs against new CRD's schema for \"?([^\s\":]+)")
 _INVALID_OBJECT = re.compile(r'Kind=(\w+) "?(?:([^\s"/]+)/)?([^\s"/:]+)')
+# Those of Kubernetes' own groups with a dot in which OLM installs a kind.
+_BUILT_IN_GROUPS = tuple(
+    f"{name}.k8s.io" for name in ("apiextensions", "networking", "rbac.authorization", "scheduling")
+)
 _MISSING_API = re.compile(
     r"GroupVersionKind (\S+), Kind=(\w+) not found|GVK in discovery|no matches for kind|the requested res"
 )
@@ -120,11 +124,14 @@ def _failure(here: NamespaceState, plan: InstallPlan, said: str, gave_up: bool) 
             "plan-stuck", plan, message, fix, *go_on, *anew, grace=PASSING if gave_up else RETRYING
         )
     if found := _MISSING_API.search(said):
-        api = f"{found[2]} {found[1]}" if found[1] else "that API"
-        fix = Hint(
-            f"install the CRD of {api}; if Kubernetes has removed it, take a newer version of the operator"
-        )
-        arriving = not gave_up and _awaits_crd(plan, (found[1] or "").partition("/")[0])
+        group = (found[1] or "").partition("/")[0]
+        api = f"{found[2]} {found[1]}" if group else "that API"
+        newer = "take a newer version of the operator"
+        if group and ("." not in group or group in _BUILT_IN_GROUPS):  # A CRD's group is a domain.
+            fix = Hint(f"{newer}, since this Kubernetes does not serve {api}")
+        else:
+            fix = Hint(f"install the CRD of {api}; if Kubernetes has removed it, {newer}")
+        arriving = not gave_up and _awaits_crd(plan, group)
         return here.error(
             "api-missing", plan, message, fix, *go_on, *anew, grace=RETRYING if arriving else PASSING
         )
