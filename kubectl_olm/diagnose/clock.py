@@ -1,4 +1,4 @@
-"""How long a healthy run may look ill, and what time it is according to the objects."""
+"""How long a healthy run may look ill, and what time it is, here and according to the objects."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -18,6 +18,11 @@ def seconds(timestamp: object) -> float:
     except ValueError:
         return 0
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def timestamp_now() -> str:
+    """Return our own time, as Kubernetes writes one."""
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def created(obj: Object) -> float:

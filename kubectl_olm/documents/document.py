@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from kubectl_olm.documents.limits import Limits
 
+SUFFIXES = (".json", ".yaml", ".yml")
+
 
 @dataclass(eq=False, slots=True)
 class Document:

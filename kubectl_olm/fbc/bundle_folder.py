@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
-from kubectl_olm.documents.document import Document
+from kubectl_olm.documents.document import SUFFIXES, Document
 from kubectl_olm.documents.locate import KeyPath, typed_text
 from kubectl_olm.documents.schema import check
 from kubectl_olm.fbc.blobs import Blob
@@ -35,7 +35,6 @@ _SPEC_FIELDS = {
     **{name: name for name in ("maintainers", "maturity", "minKubeVersion", "nativeAPIs", "provider")},
 }
 _FIXED_ANNOTATIONS = {"mediatype.v1": "registry+v1", "manifests.v1": "manifests/", "metadata.v1": "metadata/"}
-_PARSED_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +141,7 @@ def _first_of_each_file(found: Iterable[Document | Problem], problems: list[Prob
     for file, group in groupby(found, key=lambda item: item.file):
         first, *others = islice(group, 2)
         if isinstance(first, Problem):
-            problems.append(first if file.endswith(_PARSED_SUFFIXES) else stray(file, "is not YAML or JSON"))
+            problems.append(first if file.endswith(SUFFIXES) else stray(file, "is not YAML or JSON"))
             continue
         yield first
         if first.source_line > 1 and isinstance(first.source, bytes):

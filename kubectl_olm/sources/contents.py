@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kubectl_olm.cluster.parallel import side_by_side
+from kubectl_olm.documents.document import SUFFIXES
 from kubectl_olm.documents.read import MANIFESTS, Document, DocumentError, read
 from kubectl_olm.errors import OlmError, RefusedError, unopenable
 from kubectl_olm.fbc.contents import from_files, from_inline, from_manifests
@@ -105,7 +106,7 @@ def _documents(files: Iterable[Path], shown: Callable[[Path], str]) -> Iterator[
             with file.open("rb") as stream:
                 yield from read(stream, shown(file), MANIFESTS)
         except DocumentError as error:
-            if file.suffix in (".yaml", ".yml", ".json"):  # OLM passes over a README or the like.
+            if file.suffix in SUFFIXES:  # OLM passes over a README or the like.
                 yield error.problem
         except OSError as error:
             raise unopenable(file, error) from None

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from kubectl_olm.documents.document import SUFFIXES
 from kubectl_olm.documents.limits import LIMIT_EXCEEDED
 from kubectl_olm.documents.read import CATALOG, Document, read_past_errors
 from kubectl_olm.errors import unopenable
 from kubectl_olm.fbc.load import STRAY_FILE
 from kubectl_olm.model.report import Problem
-from kubectl_olm.sources.walk import CATALOG_SUFFIXES, IGNORE_FILE, catalog_files
+from kubectl_olm.sources.walk import IGNORE_FILE, catalog_files
 
 
 def read_catalog(path: Path) -> Iterator[Document | Problem]:
@@ -25,7 +26,7 @@ def documents_in(root: Path, files: list[Path]) -> Iterator[Document | Problem]:
             message = "this is not a regular file, but a link to a folder or to nothing, or a special file"
             fix = f"put the files themselves here, or add `{file.name}` to {root / IGNORE_FILE}"
             yield Problem("error", STRAY_FILE, str(file), 1, message, fix)
-        elif file.suffix.lower() in CATALOG_SUFFIXES and not file.name.startswith("._"):
+        elif file.suffix.lower() in SUFFIXES and not file.name.startswith("._"):
             yield from _read(file)
         elif ".git" not in file.relative_to(root).parts:
             yield from _unless_stray(_read(file), "this file", file.name, root)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from kubectl_olm.cluster.kinds import KNOWN, OLM_V0, OLM_V1
+from kubectl_olm.documents.document import SUFFIXES
 from kubectl_olm.documents.read import STATE, Document, DocumentError, read
 from kubectl_olm.documents.schema import check
 from kubectl_olm.errors import UsageError, unopenable
@@ -18,7 +19,6 @@ from kubectl_olm.model.report import Notice, Problem
 from kubectl_olm.model.state import USUAL_GLOBAL_NAMESPACES, ClusterState
 from kubectl_olm.sources.state_trimming import drop_console_fields, skim
 
-_SUFFIXES = (".yaml", ".yml", ".json")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _FACTS = "ClusterFacts"  # The item of a dump that holds what no object says.
 _OLM_GROUPS = (f"{OLM_V0}/", f"{OLM_V1}/")
@@ -149,7 +149,7 @@ def _files(folder: Path) -> Iterator[Path]:
     for entry in entries:
         if entry.is_dir() and not entry.is_symlink():
             yield from _files(entry)
-        elif entry.is_file() and entry.suffix.lower() in _SUFFIXES:
+        elif entry.is_file() and entry.suffix.lower() in SUFFIXES:
             yield entry
 
 

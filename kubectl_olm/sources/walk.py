@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from kubectl_olm.documents.document import SUFFIXES
 from kubectl_olm.errors import unopenable
 
 IGNORE_FILE = ".indexignore"
@@ -17,7 +18,6 @@ _GO_SYNTAX = re.compile(
     r"\\(.)|\[(\^?)((?:\\.|[^]\\])++)\]|([\\[])"
 )  # An escape, a class, or half of either.
 CI_FILE = "ci.yaml"
-CATALOG_SUFFIXES = (".json", ".yaml", ".yml")
 
 
 def catalog_files(path: Path) -> list[Path]:
@@ -133,7 +133,7 @@ def _through_links(root: Path, files: Iterable[Path]) -> Iterator[Path]:
     waiting, followed = deque(files), {root.resolve(), *root.resolve().parents}
     while waiting:
         file = waiting.popleft()
-        if file.name.endswith(CATALOG_SUFFIXES) or not file.is_dir():
+        if file.name.endswith(SUFFIXES) or not file.is_dir():
             yield file
         elif file.resolve() not in followed:
             followed.add(file.resolve())

@@ -1,6 +1,5 @@
 import signal
 import sys
-import time
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from kubectl_olm.cli.flags import AllNamespaces, ChangeFlags, File, Namespace, O
 from kubectl_olm.cli.request import RequestFlags
 from kubectl_olm.cli.runtime_flags import RuntimeFlags
 from kubectl_olm.cli.views.review import print_reviews, review_document
+from kubectl_olm.diagnose.clock import timestamp_now
 from kubectl_olm.errors import UsageError
 from kubectl_olm.model.objects import Manifest
 from kubectl_olm.runtime.runtime import ClusterUse
@@ -98,7 +98,7 @@ def run(
 
 def _watch(where: RuntimeFlags, namespaces: list[str], health_port: int) -> None:
     def log(news: str) -> None:
-        terminal.tell(f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {news}")
+        terminal.tell(f"{timestamp_now()} {news}")
 
     # As a container's first process, it would ignore the signal that stops the pod.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

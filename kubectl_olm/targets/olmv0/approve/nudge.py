@@ -3,6 +3,7 @@
 import time
 
 from kubectl_olm.cluster.failures import StaleError
+from kubectl_olm.diagnose.clock import timestamp_now
 from kubectl_olm.errors import OlmError
 from kubectl_olm.model.objects import Subscription
 from kubectl_olm.model.state import Query
@@ -48,4 +49,4 @@ class Nudger:
 
 
 def updated_now() -> dict[str, str]:
-    return {"lastUpdated": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
+    return {"lastUpdated": timestamp_now()}

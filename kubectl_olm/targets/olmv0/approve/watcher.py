@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from kubectl_olm.cluster.failures import ForbiddenError, StaleError
+from kubectl_olm.diagnose.clock import timestamp_now
 from kubectl_olm.errors import OlmError, UnavailableError
 from kubectl_olm.model.objects import MANAGER, Csv, InstallPlan, Object, Subscription
 from kubectl_olm.model.report import Finding, Wait
@@ -165,7 +166,7 @@ class _Watcher:
             "metadata": {"name": name, "namespace": about.namespace},
             "involvedObject": {"apiVersion": about.text("apiVersion"), "kind": about.kind, **involved},
             "source": {"component": MANAGER},
-            "lastTimestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            "lastTimestamp": timestamp_now(),
             "type": severity,
             "reason": reason,
             "message": message[:1000],
