@@ -1,5 +1,6 @@
 """The one way to write files: whole, or not at all."""
 
+import glob
 import os
 import shutil
 import signal
@@ -9,6 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from kubectl_olm.errors import UsageError
+
+_STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def write_file(path: Path, text: str, private: bool = False) -> None:
@@ -25,9 +28,11 @@ def write_files(
     """
     path, staged = Path(), {}
     try:
-        with ExitStack() as undo, _stop_signals_deferred():
+        with _stop_signals_deferred() as stops, ExitStack() as undo:
             for path, text in texts:
                 staged[path] = _stage(path, text, undo, private)
+                if stops:
+                    return  # All is undone, and then the signal has its effect.
             for path in staged:
                 staged[path].replace(path)
             undo.pop_all()
@@ -36,6 +41,11 @@ def write_files(
     except OSError as error:
         message = f"cannot write {path}: {error.strerror}"
         raise UsageError("cannot-write", message, "check the path, its access and the free space") from None
+
+
+def left_staged(path: Path) -> list[Path]:
+    """Return what runs that were killed outright had staged for the path."""
+    return sorted(path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp"))
 
 
 def _stage(path: Path, text: str | bytes, undo: ExitStack, private: bool) -> Path:
@@ -62,14 +72,16 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 @contextmanager
-def _stop_signals_deferred() -> Iterator[None]:
+def _stop_signals_deferred() -> Iterator[list[int]]:
+    """Yield the list of those that have come. One that is ignored, as under nohup, stays so."""
     received: list[int] = []
     handlers = {
         number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
+        for number in _STOP_SIGNALS
+        if signal.getsignal(number) is not signal.SIG_IGN
     }
     try:
-        yield
+        yield received
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

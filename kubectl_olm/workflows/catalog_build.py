@@ -21,7 +21,7 @@ from kubectl_olm.sources.files import documents_in, read_catalog
 from kubectl_olm.sources.options import SourceOptions
 from kubectl_olm.sources.templates import BundleData
 from kubectl_olm.sources.walk import catalog_files
-from kubectl_olm.sources.writing import write_files
+from kubectl_olm.sources.writing import left_staged, write_files
 
 _FORMATS: tuple[Format, ...] = ("yaml", "json")
 
@@ -88,12 +88,13 @@ def write_catalog(
         forms[package] = form or next(iter(ours), "yaml")
         files[package] = file = candidates[forms[package]]
         _require_room(file, ours.values())
-        earlier += ours.values()
+        earlier += [*ours.values(), *(left for name in candidates.values() for left in left_staged(name))]
         if lost := _lost(ours.values(), documents):
             message = f"{file.parent} holds {first_few(lost)}, which this build lacks"
             if not (prune or package in built.templated):
                 add = olm("catalog", "add", request.sources[0], "--to", str(folder))
-                hints = Hint("to add a release", add), "give all the bundles, or drop those with --prune"
+                whole = "give all the bundles, with their channels in annotations.yaml"
+                hints = Hint("to add a release", add), f"{whole}, or drop those with --prune"
                 raise RefusedError("drops-bundles", f"{message}, so nothing was changed", *hints)
             notices.append(Notice("drops-bundles", f"{message}, and drops"))
     _check_neighbours(folder, earlier, built.packages)
@@ -151,15 +152,22 @@ def _require_room(file: Path, ours: Iterable[Path]) -> None:
 
 
 def _lost(files: Iterable[Path], documents: list[Document]) -> list[str]:
-    """The bundles, and any olm.deprecations, that the files have and the new blobs lack."""
+    """The bundles, their places in channels, and any olm.deprecations, that only the files have."""
 
-    def labels(found: Iterable[Document]) -> Iterator[str]:
+    def held(found: Iterable[Document]) -> Iterator[tuple[str, str]]:
         for document in found:
-            if (schema := field(document.value, "schema")) not in ("olm.package", "olm.channel", None):
-                yield str(field(document.value, "name") or schema)
+            schema, name = field(document.value, "schema"), field(document.value, "name")
+            if schema == "olm.channel":
+                entries = field(document.value, "entries")
+                for entry in entries if isinstance(entries, list) else ():
+                    yield str(field(entry, "name")), str(name)
+            elif schema not in ("olm.package", None):
+                yield str(name or schema), ""
 
-    new = set(labels(documents))
-    return [label for file in files for label in labels(_documents(read_catalog(file))) if label not in new]
+    new = set(held(documents))
+    lost = [pair for file in files for pair in held(_documents(read_catalog(file))) if pair not in new]
+    moved = [f"{name} in channel {channel}" for name, channel in lost if (name, "") in new]
+    return [name for name, channel in lost if not channel] + moved
 
 
 def _check_neighbours(folder: Path, earlier: list[Path], packages: Mapping[str, list[Document]]) -> None:

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -77,6 +79,52 @@ def test_one_bundle_does_not_drop_the_earlier_ones():
     assert (error["code"], "anvil.v1.0.0" in error["message"], files()) == ("drops-bundles", True, before)
     assert "anvil.v1.0.0" in olm(f"{one} --prune").err
     assert olm("validate out").out == "out is valid: 2 packages, 2 bundles\n"
+
+
+def test_a_promotion_is_not_dropped():
+    olm(BUILD)
+    olm("catalog add bundles/tongs/1.0.0 --channel fast --to out")
+    before, error = files(), refusal(BUILD)
+    assert (error["code"], files()) == ("drops-bundles", before)
+    assert "holds tongs.v1.0.0 in channel fast, which" in error["message"]
+    assert "channel fast" in olm(f"{BUILD} --prune").err
+
+
+def stopped(name, first=""):
+    """Run a build that gets the signal while it makes its second file."""
+    program = f"""
+import signal
+{first}
+from kubectl_olm.workflows import catalog_build as build
+text = build._marked_text
+def signalling(file, *rest):
+    if file.parent.name == "tongs":
+        signal.raise_signal(signal.{name})
+    return text(file, *rest)
+build._marked_text = signalling
+import kubectl_olm.__main__
+"""
+    words = [sys.executable, "-c", program, *BUILD.split(), "--format=json"]
+    return subprocess.run(words, capture_output=True, timeout=120).returncode
+
+
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", -15), ("SIGHUP", -1)])
+def test_a_build_that_is_stopped_changes_nothing(name, status):
+    olm(BUILD)
+    before = files()
+    handler = "signal.default_int_handler" if name == "SIGINT" else "signal.SIG_DFL"
+    assert (stopped(name, f"signal.signal(signal.{name}, {handler})"), files()) == (status, before)
+
+
+def test_it_goes_on_under_nohup():
+    assert stopped("SIGHUP", "signal.signal(signal.SIGHUP, signal.SIG_IGN)") == 0
+    assert sorted(files()) == ["out/anvil/catalog.json", "out/tongs/catalog.json"]
+
+
+def test_the_next_build_clears_what_a_killed_one_had_staged():
+    assert (stopped("SIGKILL"), len(files())) == (-9, 1)
+    olm(BUILD)
+    assert sorted(files()) == ["out/anvil/catalog.yaml", "out/tongs/catalog.yaml"]
 
 
 def test_it_leaves_no_invalid_catalog_beside_an_index_of_the_same_package():
