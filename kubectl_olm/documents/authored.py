@@ -83,7 +83,7 @@ def _read(path: Path) -> tuple[list[Document], list[Problem]]:
 def _interpreted(value: Any, schema: Schema) -> Any:
     if isinstance(value, dict):
         described = list(parts(schema, value))
-        present = ((key, item) for key, item in value.items() if item is not None)
+        present = ((key, item) for key, item in value.items() if not _is_absent(item, described))
         return {key: _interpreted(item, field_schema(described, key)) for key, item in present}
     if isinstance(value, list):
         items = item_schema(list(parts(schema, value)))
@@ -92,3 +92,12 @@ def _interpreted(value: Any, schema: Schema) -> Any:
         return value
     meant, allowed = resolve(value), allowed_types(list(parts(schema, value)))
     return str(value) if str in allowed or (isinstance(meant, float) and not isfinite(meant)) else meant
+
+
+def _is_absent(item: Any, holder: list[Schema]) -> bool:
+    """A blank field is absent, but a blank label is empty: without it, a selector would select more."""
+    if item or not isinstance(item, Plain):
+        return item is None
+    return not any(
+        allowed_types(list(parts(part.get("additionalProperties"), ""))) == {str} for part in holder
+    )

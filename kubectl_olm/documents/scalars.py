@@ -21,7 +21,7 @@ _STRAY_UNDERSCORE = re.compile(r"(?<![0-9])_|_(?![0-9])")
 
 
 class Plain(str):
-    """The text of an unquoted scalar that YAML would take for a number or a boolean."""
+    """The text of an unquoted scalar that YAML would take for a number or a boolean, or of a blank field."""
 
     __slots__ = ()
 

@@ -67,7 +67,7 @@ class Builder:
             if kind is ScalarEvent:
                 value = event.value
                 if value in _SPECIAL or value[0] in NUMBER_STARTS or event.tag or event.anchor:
-                    value = self._scalar(event, weight == _IN_MAPPING and len(items) % 2 == 0)
+                    value = self._scalar(event, weight == _IN_MAPPING, len(items))
                 elif holds_once:
                     value = texts.setdefault(value, value)
             elif kind is MappingStartEvent or kind is SequenceStartEvent:
@@ -103,15 +103,17 @@ class Builder:
         self.values = int(count)
         return items[0]
 
-    def _scalar(self, event: Any, is_key: bool) -> Any:
+    def _scalar(self, event: Any, in_mapping: bool, index: int) -> Any:
         value = text = event.value
+        is_key = in_mapping and index % 2 == 0
         if is_key and text == "<<" and (event.implicit[0] or event.tag == f"{_TAG}merge"):
             return _MERGE
         if event.tag:
             value = _tagged(event)
         elif event.implicit[0]:
             value = resolve(text)
-        if self._as_typed and not event.tag and not isinstance(value, str | None):
+        is_blank_field = in_mapping and value is None and not text
+        if self._as_typed and not event.tag and (is_blank_field or not isinstance(value, str | None)):
             value = Plain(text)
         if event.anchor:
             self._anchors[event.anchor] = value

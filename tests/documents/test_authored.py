@@ -119,3 +119,10 @@ def test_the_caller_may_refuse_before_the_check(authored):
 def test_a_missing_file_is_bad_usage(tmp_path):
     with pytest.raises(UsageError, match="cannot open"):
         read_authored(tmp_path / "absent.yaml", "sample")
+
+
+def test_a_blank_label_is_an_empty_one(authored):
+    assert authored("channel:\npriority:\nlabels:\n  team:\n  tier: # none\nenv: [{name: a, value: }]") == {
+        "labels": {"team": "", "tier": ""},
+        "env": [{"name": "a"}],
+    }
