@@ -19,6 +19,14 @@ def namespace_name(text: str) -> str:
     return text
 
 
+def names_in(values: list[str] | None) -> tuple[str, ...]:
+    """The names of a repeatable flag, each of whose values may also be a list with commas."""
+    names = tuple(name for value in values or () for name in map(str.strip, value.split(",")) if name)
+    if values and not names:
+        raise UsageError("usage", f"{values[0]!r} holds no name", "if it comes from variables, set them")
+    return names
+
+
 def seconds(duration: str) -> float:
     """A duration as kubectl takes it. A bare number counts seconds."""
     if not re.fullmatch(r"(\d{1,9}(\.\d+)?(ms|s|m|h))+|\d{1,9}", duration, re.ASCII):

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from kubectl_olm.errors import OlmError, RefusedError, UnavailableError, UsageError, redacted
+from kubectl_olm.errors import OlmError, RefusedError, UnavailableError, UsageError, redacted, unopenable
 
 DEBUG_VARIABLE = "KUBECTL_OLM_DEBUG"
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # What a shell reports for SIGINT and SIGPIPE.
@@ -106,6 +106,8 @@ def _run_to_the_end(words: Sequence[str]) -> int:
             _drop_output(1)
             message = f"cannot write {error.filename or 'the output'}: {error.strerror}"
             return _report(UsageError("cannot-write", message, "make room, and run the command again"), words)
+        if isinstance(error, OSError) and error.filename:  # Even a look at a path's status can be refused.
+            return _report(unopenable(error.filename, error), words)
         if isinstance(error, MemoryError):
             hint = "check that no input is endless, and give a smaller one or more memory"
             return _report(UsageError("limit-exceeded", "there is not enough memory", hint), words)

@@ -8,11 +8,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from kubectl_olm.cli.flags import File, Namespace, namespace_name
+from kubectl_olm.cli.flags import File, Namespace, names_in, namespace_name
 from kubectl_olm.cli.package_word import parse_request
 from kubectl_olm.cli.runtime_flags import RuntimeFlags
 from kubectl_olm.errors import UsageError
 from kubectl_olm.model.certificates import Certificates
+from kubectl_olm.model.image import image_objection
 from kubectl_olm.model.lock import Lock
 from kubectl_olm.model.names import is_dns_label
 from kubectl_olm.model.plan import Planned
@@ -21,6 +22,8 @@ from kubectl_olm.runtime.runtime import ClusterUse
 from kubectl_olm.targets import AnyTarget, suggesting_no_olm, target_of
 from kubectl_olm.workflows.coexistence import target_for
 from kubectl_olm.workflows.plan import lock_beside, plan_request
+
+_ALL = [""]  # What -A makes of --watch-namespace.
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,9 @@ class RequestFlags:
         if self.service_account and not is_dns_label(self.service_account):
             message = f"{self.service_account!r} cannot be the name of a service account"
             raise UsageError("usage", message, "use lower-case letters, digits and dashes")
+        if self.opm_image and (reason := image_objection(self.opm_image)):
+            message = f"--opm-image {self.opm_image} is not an image: {reason}"
+            raise UsageError("usage", message, "write it as registry.example/team/name:tag")
 
     def request(self, where: RuntimeFlags, command: str) -> Request:
         asked = self._from_file() if self.file else self._from_words()
@@ -96,7 +102,7 @@ class RequestFlags:
     def watching(self, all_namespaces: bool) -> "RequestFlags":
         if all_namespaces and self.watch_namespace:
             raise UsageError("usage", "-A does not go with --watch-namespace", "drop one of the two")
-        return replace(self, watch_namespace=[""]) if all_namespaces and not self.file else self
+        return replace(self, watch_namespace=_ALL) if all_namespaces and not self.file else self
 
     def _from_file(self) -> Request:
         from kubectl_olm.sources.operators_file import read_request
@@ -117,9 +123,9 @@ class RequestFlags:
             replace(wanted, channel=self.channel, namespace=self.namespace, config=config, env=env)
             for wanted in map(parse_request, self.packages or ())
         )
-        watched = [name.strip() for names in self.watch_namespace or () for name in names.split(",")]
+        watched = () if self.watch_namespace == _ALL else names_in(self.watch_namespace)
         return Request(
-            tuple(requests), watch=tuple(map(namespace_name, filter(None, watched))) if watched else None
+            tuple(requests), watch=tuple(map(namespace_name, watched)) if self.watch_namespace else None
         )
 
     def _to_repeat(self, where: RuntimeFlags) -> Iterator[str]:

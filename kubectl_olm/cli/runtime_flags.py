@@ -134,6 +134,8 @@ def catalog_spec(text: str) -> CatalogSpec:
         return CatalogSpec(default_name(text), text)
     if not is_dns_name(name := named["name"]):
         raise UsageError("usage", f"{name!r} cannot be the name of a catalog", f"write {dns_label(name)}")
+    if not (named["source"] or named["namespace"]):
+        raise UsageError("usage", f"--catalog {text} names no source", "add its path or image after the =")
     return CatalogSpec(name, named["source"], namespace_name(named["namespace"] or ""))
 
 

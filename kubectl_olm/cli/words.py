@@ -61,7 +61,10 @@ def _bare_places(words: Sequence[str]) -> Iterator[int]:
 
 
 def respelt(words: Sequence[str], takes_value: Mapping[str, bool]) -> Iterator[str]:
-    """Respell kubectl's `-n=x`, `--yes=true` and bare `--dry-run` for typer, and drop flags to let pass."""
+    """Respell kubectl's `-n=x`, `--yes=true` and bare `--dry-run` for typer, and drop flags to let pass.
+
+    An empty value is refused. It is most often an unset variable, and would stand for the default or for `.`.
+    """
     rest = iter(words)
     for word in rest:
         flag, value = split_flag(word)
@@ -72,7 +75,11 @@ def respelt(words: Sequence[str], takes_value: Mapping[str, bool]) -> Iterator[s
         elif word == "--dry-run":
             yield "--dry-run=client" if takes_value.get(word) else word
         elif takes_value.get(flag):
-            yield from (flag, *(islice(rest, 1) if value is None else [value]))
+            given = list(islice(rest, 1)) if value is None else [value]
+            if given == [""] and not _KUBECTL_OPTION.fullmatch(flag):  # Those mean what they do to kubectl.
+                hint = "give it a value, or leave it out; if it comes from a variable, set that"
+                raise UsageError("usage", f"{flag} is empty", hint)
+            yield from (flag, *given)
         elif flag in takes_value and value and value.lower() in _BOOLEANS:
             yield from [flag] * _BOOLEANS[value.lower()]
         elif _KUBECTL_OPTION.fullmatch(flag):

@@ -10,6 +10,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from kubectl_olm.errors import UsageError, did_you_mean
 from kubectl_olm.hints import Hint, kubectl
+from kubectl_olm.resources import typed_path
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
@@ -101,9 +102,9 @@ def without_account(url: SplitResult) -> str:
 
 def _files(connection: Connection) -> list[Path]:
     if connection.kubeconfig:
-        return [Path(connection.kubeconfig).expanduser()]
+        return [typed_path(connection.kubeconfig)]
     listed = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
-    return [Path(name).expanduser() for name in listed if name]
+    return [typed_path(name) for name in listed if name]
 
 
 def _merged(connection: Connection) -> Settings:

@@ -18,6 +18,13 @@ class Edges(NamedTuple):
     skips: tuple[str, ...] = ()
     skip_range: str = ""
 
+    def are_those_of(self, entry: Entry) -> bool:
+        return (
+            self.replaces in ("", entry.replaces)
+            and set(self.skips) <= set(entry.skips)
+            and self.skip_range in ("", entry.skip_range and entry.skip_range.text)
+        )
+
 
 def head_entry(bundle: BundleFolder, package: Package | None, channel: str, asked: Edges) -> Blob:
     """The entry that makes the bundle the channel's head.

@@ -11,6 +11,8 @@ from kubectl_olm.documents.authored import read_authored, refuse, refuse_newer
 from kubectl_olm.documents.document import Document
 from kubectl_olm.documents.locate import KeyPath, locate
 from kubectl_olm.errors import did_you_mean
+from kubectl_olm.model.image import image_objection
+from kubectl_olm.model.objects import dig
 from kubectl_olm.model.report import Problem
 
 FORMAT_VERSION = 1
@@ -47,6 +49,8 @@ def problem_at(document: Document, path: KeyPath, message: str, fix: str) -> Pro
 def read_merged(path: Path) -> Merged:
     merged = Merged()
     for document in reversed(_chain(path)):
+        if problems := list(_bad_images(document)):
+            raise refuse(problems)
         merged.settings |= {key: value for key, value in document.value.items() if key not in _NAMED_BY}
         for section, base in merged.items.items():
             written = enumerate(document.value.get(section, ()))
@@ -88,6 +92,13 @@ def _refuse_other_formats(document: Document) -> None:
     else:
         return
     raise refuse([problem_at(document, [], message, fix)])
+
+
+def _bad_images(document: Document) -> Iterator[Problem]:
+    for path in (["opmImage"], ["approver", "image"]):
+        if (image := dig(document.value, *path)) and (reason := image_objection(image)):
+            fix = "write it as registry.example/team/name:tag"
+            yield problem_at(document, path, f"{image} is not an image: {reason}", fix)
 
 
 def _repeats(items: Sequence[Item], key: str) -> Iterator[Problem]:

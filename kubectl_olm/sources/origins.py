@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from kubectl_olm import resources
 from kubectl_olm.errors import UsageError, did_you_mean
 from kubectl_olm.model.image import ImageReference
 from kubectl_olm.model.names import dns_label
+from kubectl_olm.resources import CATALOGS, typed_path
 
 OPERATORHUB = "quay.io/operatorhubio/catalog:latest"
-_ALIASES = {"examples": str(resources.CATALOGS / "examples"), "operatorhub": OPERATORHUB}
+_ALIASES = {"examples": str(CATALOGS / "examples"), "operatorhub": OPERATORHUB}
 _FILE_SUFFIX = re.compile(r"\.(json|jsonl|yaml|yml)$", re.IGNORECASE)
 _PATH_START = re.compile(r"[./\\~]|[a-zA-Z]:[/\\]")
 _LOGIN = re.compile(r"^(\w+://[^/@]*|(\w+://)?[^/:]{2,}:(?!//).*)@(?=[\w.-]+(:\d+)?(/|$))(?!sha\d+:)")
@@ -31,8 +31,8 @@ def origin_of(source: str, base: Path = Path()) -> Origin:
     text = _ALIASES.get(source, source)
     if text.startswith("oci:"):
         folder, tag = _split_layout(text, base)
-        return LayoutImage(base / _at_home(folder), tag)
-    path = base / _at_home(text)
+        return LayoutImage(base / typed_path(folder), tag)
+    path = base / typed_path(text)
     if text and source != "operatorhub" and os.path.lexists(path):
         return path
     if _LOGIN.match(text):
@@ -58,7 +58,7 @@ def rebased(source: str, folder: Path, base: Path) -> str:
     """Rewrite a source that is relative to `folder` to be relative to `base`."""
     scheme = "oci:" if source.startswith("oci:") else ""
     path = source.removeprefix(scheme).removeprefix("//" if scheme else "")
-    fixed = source in _ALIASES or Path(_at_home(path)).is_absolute()
+    fixed = source in _ALIASES or typed_path(path).is_absolute()
     if folder == base or fixed or (not scheme and _looks_like_image(source, folder)):
         return source
     relative = Path(os.path.relpath(folder.resolve() / path, base.resolve())).as_posix()
@@ -71,7 +71,7 @@ def default_name(source: str) -> str:
         source = _split_layout(source, Path())[0]
     elif _looks_like_image(source, Path()):
         source = re.sub(r"[:@][^/]*$", "", _LOGIN.sub("", source))
-    last = Path(os.path.normpath(Path.cwd() / _at_home(source))).name
+    last = Path(os.path.normpath(Path.cwd() / typed_path(source))).name
     return dns_label(_FILE_SUFFIX.sub("", last)) or "catalog"
 
 
@@ -87,8 +87,3 @@ def _split_layout(source: str, base: Path) -> tuple[str, str]:
     drive, rest = os.path.splitdrive(text)
     folder, _, tag = rest.partition(":")
     return (text, "") if os.path.lexists(base / text) else (drive + folder, tag)
-
-
-def _at_home(path: str) -> str:
-    """Expand a leading ~, which no shell does in NAME=~/catalog, or in a file."""
-    return os.path.expanduser(path)  # noqa: PTH111  Path's raises for an unknown user.

@@ -17,6 +17,7 @@ from kubectl_olm.model.objects import Manifest, Object, dig, filled, is_copied_c
 from kubectl_olm.model.platform import Platform, release
 from kubectl_olm.model.report import Notice, Problem
 from kubectl_olm.model.state import USUAL_GLOBAL_NAMESPACES, ClusterState
+from kubectl_olm.resources import typed_path
 from kubectl_olm.sources.state_trimming import drop_console_fields, skim
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -115,7 +116,7 @@ def _objects_at(path: str, warn: Callable[[Notice], None]) -> Iterator[Manifest]
     try:
         if path == "-":
             yield from _objects_in(sys.stdin.buffer, "stdin")
-        elif (place := Path(path).expanduser()).is_dir():
+        elif (place := typed_path(path)).is_dir():
             yield from _objects_under(place, warn)
         elif place.name in _KUSTOMIZATIONS and place.is_file():
             raise _needs_building(place)

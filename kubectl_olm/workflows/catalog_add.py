@@ -27,7 +27,7 @@ from kubectl_olm.fbc.templates import (
     is_template,
     parse_template,
 )
-from kubectl_olm.model.catalog import Package
+from kubectl_olm.model.catalog import Entry, Package
 from kubectl_olm.model.image import image_objection
 from kubectl_olm.model.objects import filled
 from kubectl_olm.model.report import Problem
@@ -140,6 +140,8 @@ def _new_blobs(request: AddRequest, bundle: BundleFolder, found: Sequence[Found]
         raise RefusedError(
             "bundle-exists", message, "a published bundle must not change: give this one a new version"
         )
+    documents = [item for item in found if isinstance(item, Document) and is_bundle(item)]
+    _require_own_image(bundle, documents)
     channels = list(dict.fromkeys(request.channels or bundle.channels))
     entries, blobs = {}, []
     if not package:
@@ -154,10 +156,26 @@ def _new_blobs(request: AddRequest, bundle: BundleFolder, found: Sequence[Found]
             )
         elif bundle.name not in package.channels[name].entries:
             entries[name] = head_entry(bundle, package, name, request.edges)
-    documents = [item for item in found if isinstance(item, Document) and is_bundle(item)]
+    if package and not (entries or blobs):
+        _require_edges([package.channels[name].entries[bundle.name] for name in channels], request.edges)
     peers = _of_schema(documents, "olm.bundle", bundle.package) or documents
     data = request.data or bundle_data(peer.value for peer in peers if field(peer.value, "image"))
     return _NewBlobs(entries, blobs, None if listed else bundle.blob(inline=data == "inline"))
+
+
+def _require_own_image(bundle: BundleFolder, others: Iterable[Document]) -> None:
+    for other in others if bundle.image else ():
+        name = field(other.value, "name")
+        if field(other.value, "image") == bundle.image and name != bundle.name:
+            message = f"{bundle.image} is already the image of {name}, so nothing was changed"
+            raise RefusedError("bundle-exists", message, f"give {bundle.name} an image of its own")
+
+
+def _require_edges(entries: Sequence[Entry], asked: Edges) -> None:
+    """Refuse flags that would have no effect, since all the entries exist, and with other edges."""
+    if not any(map(asked.are_those_of, entries)):
+        message = f"{entries[0].name} is already there with other edges, so nothing was changed"
+        raise RefusedError("bundle-exists", message, "edit its entry in the channel, or drop the flags")
 
 
 def _of_schema(documents: Iterable[Document], schema: str, package: str) -> list[Document]:
@@ -258,6 +276,7 @@ def _add_to_template(
     rendered = RenderedBundle(
         Document(bundle.blob(inline=True), bundle.csv.file, source=""), csv_icon(bundle.csv.value)
     )
+    _require_own_image(bundle, (known.document for known in engine.known.values()))
     engine = replace(engine, known={**engine.known, bundle.image: rendered})
     editor = _editor(written.file, documents)
     if template.kind == SEMVER:

@@ -1,6 +1,7 @@
 """`catalog push`: a catalog, checked and then published as an image."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -78,7 +79,8 @@ def _image(text: str) -> LayoutImage | ImageReference:
 def _destination(text: str) -> LayoutImage | ImageReference:
     hint = "write it as registry.example/team/catalog:v1, or oci:DIR"
     origin = _image(text)
-    if text == "oci:" or (isinstance(origin, ImageReference) and f"{origin.registry}/" not in text):
+    no_folder = re.fullmatch(r"oci:(//)?(:.*)?", text)
+    if no_folder or (isinstance(origin, ImageReference) and f"{origin.registry}/" not in text):
         # A short name would go to Docker Hub, which nobody should find out afterwards.
         raise UsageError("usage", f"{text} names no registry or folder", hint)
     if isinstance(origin, ImageReference) and origin.digest:

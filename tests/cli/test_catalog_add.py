@@ -173,6 +173,10 @@ SHARED_LIST = COMMENTED.replace("        entries:", "        entries: &all").rep
     [
         ({"version": "1.0.5"}, f"{ADD} catalog", "not-a-new-head"),
         ({"version": "1.1.0"}, f"{ADD} catalog", "bundle-exists"),
+        ({}, f"{ADD} catalog --image registry.example/anvil:1.1.0", "bundle-exists"),
+        ({}, f"{ADD} semver.yaml --image registry.example/anvil:1.1.0", "bundle-exists"),
+        ({}, f"{ADD} catalog --image ''", "usage"),
+        ({}, f"{ADD} catalog --skips ,", "usage"),
         ({"installModes": []}, f"{ADD} catalog", "invalid-bundle"),
         ({}, f"{ADD} catalog --replaces anvil.v1.0.0", "invalid-catalog"),
         ({}, f"{ADD} catalog --skip-range ^1.0", "invalid-catalog"),
@@ -198,3 +202,17 @@ def test_a_refusal_changes_no_file(settings, line, code):
     before = files()
     assert refusal(line, status=1 + (code in ("usage", "cannot-open")))["code"] == code
     assert files() == before
+
+
+def test_channels_and_skips_may_be_lists_with_commas():
+    result = olm(f"{ADD} catalog --channel stable,fast --skips anvil.v0.8.0,anvil.v0.9.0 -o json")
+    skips = ["anvil.v0.8.0", "anvil.v0.9.0"]
+    assert {name: found["skips"] for name, found in edges(result).items()} == {"stable": skips, "fast": skips}
+
+
+def test_other_edges_for_an_entry_that_is_there_are_not_passed_over():
+    line = f"{ADD} catalog --replaces anvil.v1.1.0 --skips anvil.v0.9.0 --skip-range '<1.2.0'"
+    olm(line)
+    assert "Nothing to add." in olm(line).out
+    for other in ("--replaces anvil.v1.0.0", "--skips anvil.v0.8.0", "--skip-range '<1.1.0'"):
+        assert refusal(f"{line} {other}")["code"] == "bundle-exists"

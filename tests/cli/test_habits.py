@@ -16,6 +16,7 @@ from kubectl_olm import __version__
 from kubectl_olm.cluster import connection
 from kubectl_olm.resources import CATALOGS
 from tests.support.access import kubeconfig_with, manifest, tunnelling_proxy, user_who_may
+from tests.support.bundles import bundle_files, write_files
 from tests.support.cli import hear_ctrl_c, olm, refusal
 
 RENDER = "render bakery --catalog examples"
@@ -237,3 +238,52 @@ def test_ctrl_c_inside_a_librarys_native_code_is_still_an_interrupt(tmp_path):
     )
     done = process("list --state", tmp_path / "state.yaml", first=interrupting, preexec_fn=hear_ctrl_c)
     assert (done.returncode, done.stderr) == (130, b"")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "lock -f '' --upgrade-all",
+        "review --base operators.lock --filename=",
+        "plan lamp --catalog ''",
+        "plan lamp --catalog examples=",
+        "plan lamp --catalog examples --state ''",
+        "plan lamp --catalog examples --channel ''",
+        "plan lamp --catalog examples --watch-namespace ''",
+        "plan lamp --catalog examples --watch-namespace ,",
+        "plan lamp --catalog examples --opm-image registry.example/opm:",
+        "catalog build . --image-template ''",
+        "catalog push examples oci::v1",
+    ],
+)
+def test_what_an_unset_variable_leaves_is_refused(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("operators.yaml").write_text(
+        "{catalogs: [{name: e, source: examples}], operators: [{package: lamp}]}"
+    )
+    assert refusal(line, status=2)["code"] == "usage"
+    assert [path.name for path in tmp_path.iterdir()] == ["operators.yaml"]
+
+
+def test_an_empty_flag_of_kubectls_means_what_it_does_there():
+    assert olm(f"{RENDER} -n '' --context ''").out == olm(RENDER).out
+
+
+@pytest.mark.parametrize(
+    "key", ["opmImage: 'q.example/opm:'", "approver: {image: 'q.example/a:', namespace: a}"]
+)
+def test_an_image_with_no_tag_after_its_colon_is_not_rendered(key, tmp_path):
+    (file := tmp_path / "operators.yaml").write_text(f"operators: [{{package: lamp}}]\n{key}\n")
+    assert "operators.yaml:2: q.example/" in refusal("lock --catalog examples -f", file)["message"]
+
+
+def test_a_path_that_cannot_be_looked_at_is_no_bug(tmp_path):
+    write_files(tmp_path, bundle_files())
+    done = process("catalog build . --output-dir", "x" * 300, cwd=tmp_path, text=True)
+    assert (done.returncode, done.stderr.startswith("error: cannot open xxx")) == (2, True)
+
+
+def test_a_tilde_of_no_user_is_part_of_the_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    olm(f"{RENDER} --output-dir ~no-such-user/tree")
+    assert Path("~no-such-user/tree/kustomization.yaml").is_file()

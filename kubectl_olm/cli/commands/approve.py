@@ -7,7 +7,15 @@ from typer import Option
 
 from kubectl_olm.cli import terminal
 from kubectl_olm.cli.changing import ask, waiter_for
-from kubectl_olm.cli.flags import AllNamespaces, ChangeFlags, File, Namespace, Output, namespace_name
+from kubectl_olm.cli.flags import (
+    AllNamespaces,
+    ChangeFlags,
+    File,
+    Namespace,
+    Output,
+    names_in,
+    namespace_name,
+)
 from kubectl_olm.cli.request import RequestFlags
 from kubectl_olm.cli.runtime_flags import RuntimeFlags
 from kubectl_olm.cli.views.review import print_reviews, review_document
@@ -63,9 +71,8 @@ def run(
     if not watch and (namespaces or health_port):
         raise UsageError("usage", "--namespaces and --health-port need --watch", "add it, or use -n")
     if watch:
-        _watch(
-            where, list(map(namespace_name, filter(None, [namespace, *namespaces.split(",")]))), health_port
-        )
+        named = names_in(list(filter(None, [namespace, namespaces])))
+        _watch(where, list(map(namespace_name, named)), health_port)
         return
     request = RequestFlags(file=file).request(where, "approve") if file else None
     with where.open(ClusterUse.ALWAYS, request) as runtime:

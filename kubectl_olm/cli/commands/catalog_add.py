@@ -1,20 +1,19 @@
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from kubectl_olm.cli import terminal
-from kubectl_olm.cli.flags import BundleData, BundlesFrom, Output
+from kubectl_olm.cli.flags import BundleData, BundlesFrom, Output, names_in
 from kubectl_olm.cli.registry_flags import RegistryFlags
 from kubectl_olm.cli.views.problems import print_problems, problem_document
 from kubectl_olm.cli.views.unified import print_diff, unified
-from kubectl_olm.errors import UsageError
 from kubectl_olm.fbc.release import Edges
 from kubectl_olm.model.catalog import Entry
 from kubectl_olm.model.names import first_few
 from kubectl_olm.model.objects import Manifest, filled
 from kubectl_olm.model.report import Notice
+from kubectl_olm.resources import typed_path
 from kubectl_olm.workflows.catalog_add import Addition, AddRequest, plan_addition
 
 _EDGES = "Edges"
@@ -56,14 +55,10 @@ def run(
       kubectl olm catalog add registry.example/anvil-bundle:v1.1.0 \\
         --to template.yaml --channel stable --bundles-from catalog
     """
-    if not to or "" in (channel or ()):
-        raise UsageError("usage", f"{'--channel' if to else '--to'} is empty", "give it a value")
-    edges = Edges(replaces, tuple(skips or ()), skip_range)
-    target = Path(to).expanduser()
+    channels, edges = names_in(channel), Edges(replaces, names_in(skips), skip_range)
+    target = typed_path(to)
     addition = plan_addition(
-        AddRequest(
-            source, target, registry.options, channel or (), image, edges, bundles_from or (), bundle_data
-        )
+        AddRequest(source, target, registry.options, channels, image, edges, bundles_from or (), bundle_data)
     )
     if not dry_run:
         addition.write()

@@ -9,12 +9,12 @@ from kubectl_olm.cli.flags import BundleData, BundlesFrom, Output
 from kubectl_olm.cli.registry_flags import RegistryFlags
 from kubectl_olm.cli.views.problems import print_problems, problem_document, tally
 from kubectl_olm.documents.document import Document
-from kubectl_olm.errors import UsageError
 from kubectl_olm.fbc.fields import field
 from kubectl_olm.fbc.output import catalog_text, names_of
 from kubectl_olm.model.objects import Manifest
 from kubectl_olm.progress import working
 from kubectl_olm.resolve.wording import counted
+from kubectl_olm.resources import typed_path
 from kubectl_olm.workflows.catalog_build import BuildRequest, build, write_catalog
 
 _BUNDLES = "From bundles"
@@ -56,7 +56,12 @@ def run(
         Option("--skip-invalid", help="Leave out bad bundles, and write the rest.", rich_help_panel=_BUNDLES),
     ] = False,
     prune: Annotated[
-        bool, Option("--prune", help="Drop bundles that only the last build had.", rich_help_panel=_BUNDLES)
+        bool,
+        Option(
+            "--prune",
+            help="Drop the bundles and channel entries that only the last build had.",
+            rich_help_panel=_BUNDLES,
+        ),
     ] = False,
     output: Output = "text",
 ) -> int:
@@ -75,8 +80,6 @@ def run(
       kubectl olm catalog build bundles/* --output-dir catalog --mode semver \\
         --image-template 'registry.example/{package}-bundle:v{version}'
     """
-    if output_dir == "":
-        raise UsageError("usage", "--output-dir is empty", "name a folder")
     request = BuildRequest(paths, registry.options, bundles_from or (), bundle_data, mode, image_template)
     with working("building the catalog"):
         built = build(request)
@@ -86,7 +89,7 @@ def run(
         print_problems(built.problems, terminal.tell, sys.stderr)
     files: dict[str, Path] = {}
     if output_dir and usable:
-        files, notices = write_catalog(built, Path(output_dir).expanduser(), request, form, prune)
+        files, notices = write_catalog(built, typed_path(output_dir), request, form, prune)
         for notice in notices:
             terminal.warn(notice)
     shown = built.packages if usable or not output_dir else {}

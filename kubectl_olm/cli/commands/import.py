@@ -12,6 +12,7 @@ from kubectl_olm.model.lock import Lock
 from kubectl_olm.model.objects import Manifest
 from kubectl_olm.model.request import OperatorRequest, Pin
 from kubectl_olm.resolve.wording import listed
+from kubectl_olm.resources import typed_path
 from kubectl_olm.runtime.runtime import ClusterUse
 from kubectl_olm.targets import target_of
 from kubectl_olm.workflows.import_ import import_into
@@ -46,7 +47,7 @@ def run(
     """
     with where.open(ClusterUse.ALWAYS) as runtime:
         adoption, files, left_out = import_into(
-            output_dir.expanduser(), target_of(runtime), "" if all_namespaces else namespace, pin
+            typed_path(output_dir), target_of(runtime), "" if all_namespaces else namespace, pin
         )
     operators = [_document(wanted, adoption.lock) for wanted in adoption.request.operators]
     if output == "text":

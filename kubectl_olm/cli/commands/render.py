@@ -19,6 +19,7 @@ from kubectl_olm.model.plan import Planned
 from kubectl_olm.model.report import Notice
 from kubectl_olm.plan.notices import approvals_end
 from kubectl_olm.render.tree import tree
+from kubectl_olm.resources import typed_path
 from kubectl_olm.sources.tree_files import FileChange, tree_changes, write_tree
 from kubectl_olm.workflows.plan import rendered
 
@@ -49,7 +50,7 @@ def run(
       # For Argo CD, Flux or kubectl apply -k; in CI, add --check
       kubectl olm render -f operators.yaml --output-dir rendered
     """
-    if output_dir == "" or (check and not output_dir):
+    if check and not output_dir:
         raise UsageError("usage", "no folder is named for the tree", "add --output-dir DIR")
     with planning(flags, where, "render") as (target, planned):
         target.check_sync(planned, Lock())
@@ -58,7 +59,7 @@ def run(
     target.runtime.warn(*target.sync_notices(planned))
     changes = []
     if output_dir:
-        folder = Path(output_dir).expanduser()
+        folder = typed_path(output_dir)
         changes = tree_changes(folder, tree(folders))
         if flags.file and flags.namespace and any(not change.new for change in changes):
             message = f"with -n, the other namespaces would leave {folder}, and be pruned from the cluster"
