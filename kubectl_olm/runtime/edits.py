@@ -7,6 +7,7 @@ from kubectl_olm.cluster.client import Cluster, ForbiddenError, NotFoundError
 from kubectl_olm.cluster.parallel import side_by_side
 from kubectl_olm.model.objects import Manifest, Object
 from kubectl_olm.model.state import ClusterState
+from kubectl_olm.plan.edited_data import edited_keys, keeping_edits, kept_notice
 from kubectl_olm.plan.edits import Edit, dropped_config, estimated, patched, without_old_config
 from kubectl_olm.runtime.runtime import Runtime
 
@@ -37,11 +38,17 @@ def preview(
                 raise
             before = manifest
         # Whoever applied our objects, kubectl or a GitOps tool, did so on our behalf.
-        edit = replace(estimated(manifest, before), force=force or Object(before or {}).ours)
+        edit = replace(
+            estimated(keeping_edits(manifest, before), before), force=force or Object(before or {}).ours
+        )
         to_come = target.namespace in rendered_namespaces or target.kind in rendered_kinds
         return _checked(edit, cluster, to_come) if on_server and str(target) not in unchecked else edit
 
-    return side_by_side(edit_of, manifests)
+    edits = side_by_side(edit_of, manifests)
+    for manifest, edit in zip(manifests, edits, strict=True):
+        if keys := edited_keys(manifest, edit.before):
+            runtime.warn(kept_notice(edit.target, keys))
+    return edits
 
 
 def _in_dump(target: Object, state: ClusterState) -> Manifest | None:

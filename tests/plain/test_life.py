@@ -10,6 +10,7 @@ import yaml
 
 from tests.plain.forge import RBAC, rule, shipped, webhook
 from tests.plain.site import Site, cleared_afterwards
+from tests.support.access import user_who_may
 from tests.support.cli import olm, refusal
 from tests.support.testbed.proxy import Answer
 from tests.support.testbed.server import running_api_server
@@ -189,6 +190,53 @@ def test_with_no_olm_install_names_the_command_that_works(tmp_path, monkeypatch)
         error = refusal("install bakery --catalog examples", status=3)
         assert "olm install bakery --catalog examples --target plain" in str(error["hints"][0])
         olm("install bakery --catalog examples --target plain --dry-run=server")
+        user = user_who_may(server, "default", ["list", "get"], ["configmaps", "deployments", "pods"])
+        assert olm(f"list -n default --as {user} -o json").json["operators"] == []
+
+
+@pytest.mark.parametrize("field", ["data", "stringData"])
+def test_what_a_user_wrote_into_a_bundles_secret_or_config_map_stays(site, field):
+    def encoded(text):
+        return base64.b64encode(text.encode()).decode()
+
+    def settings(default):
+        password = encoded(default) if field == "data" else default
+        return [
+            shipped("Secret", "login", **{field: {"password": password, "token": password}}),
+            shipped("ConfigMap", "settings", data={"mine": default, "theirs": default}),
+        ]
+
+    def data():
+        found = (("Secret", "login"), ("ConfigMap", "settings"))
+        return [site.cluster.get(kind, name, site.namespace)["data"] for kind, name in found]
+
+    def expected(default):
+        return [
+            {"password": encoded("hunter22"), "token": encoded(default)},
+            {"mine": "x", "theirs": default},
+        ]
+
+    site.forge.add(others=settings("one"))
+    site.forge.add(version="1.1.0", after="1.0.0", others=settings("two"))
+    site.forge.add(version="1.2.0", after="1.1.0", others=settings("three"))
+    assert not [
+        found for found in site.run("install anvil@1.0.0")["warnings"] if found["code"] == "edit-kept"
+    ]
+    site.cluster.patch("Secret", "login", site.namespace, {"data": {"password": encoded("hunter22")}})
+    site.cluster.patch("ConfigMap", "settings", site.namespace, {"data": {"mine": "x"}})
+
+    warnings = site.run("install anvil --env A=secret-value")["warnings"]
+    assert [found["code"] for found in warnings] == ["edit-kept", "edit-kept"]
+    assert (data(), site.run("diff anvil")["differs"]) == (expected("one"), False)
+    shown = json.dumps(site.run("diff anvil@1.1.0", status=1)["objects"])
+    assert "+  token: '*** (new)'" in shown
+    assert not [text for text in ("hunter22", encoded("hunter22"), "secret-value") if text in shown]
+    site.run("upgrade anvil")
+    assert data() == expected("three")
+
+    site.cluster.patch("ConfigMap", "settings", site.namespace, {"data": {"mine": None}})
+    site.run("install anvil")
+    assert data()[1] == {"mine": "three", "theirs": "three"}
 
 
 @pytest.mark.parametrize("how", [[], ["--server-side"]], ids=["client-side", "server-side"])

@@ -1,4 +1,3 @@
-import json
 from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -11,12 +10,12 @@ from kubectl_olm.cli.flags import Output, WatchAll
 from kubectl_olm.cli.request import RequestFlags, planning
 from kubectl_olm.cli.runtime_flags import RuntimeFlags
 from kubectl_olm.cli.several import Layout, Result
+from kubectl_olm.cli.views.edit import edit_lines
 from kubectl_olm.cli.views.plan import plan_document, plan_lines
-from kubectl_olm.cli.views.unified import print_diff, unified
-from kubectl_olm.documents.write import to_yaml
-from kubectl_olm.model.objects import PACKAGE_LABEL, Manifest, Subscription
+from kubectl_olm.cli.views.unified import print_diff
+from kubectl_olm.model.objects import PACKAGE_LABEL, Subscription
 from kubectl_olm.model.plan import Planned
-from kubectl_olm.plan.edits import Edit, as_declared
+from kubectl_olm.plan.edits import Edit
 from kubectl_olm.runtime.runtime import ClusterUse
 from kubectl_olm.workflows.diff import strays
 from kubectl_olm.workflows.install import edits_for
@@ -53,7 +52,9 @@ def run(
             edits = [edit for edit in every if edit.action != "unchanged" and not edit.is_for_people]
             target.runtime.warn(*strays(planned, target, flags.namespace))
         moves = any(namespace.steps for namespace in planned.plan.namespaces)
-        objects = [{"object": str(e.target), "action": e.action, "diff": "\n".join(_lines(e))} for e in edits]
+        objects = [
+            {"object": str(e.target), "action": e.action, "diff": "\n".join(edit_lines(e))} for e in edits
+        ]
         document = {"differs": bool(edits or moves), "objects": objects}
         document |= plan_document(planned.plan, target.runtime.notices)
         return Result(document, partial(_show, planned, edits, moves), int(bool(edits or moves)))
@@ -64,21 +65,12 @@ def run(
 
 def _show(planned: Planned[Any], edits: Sequence[Edit], moves: bool) -> None:
     for edit in edits:
-        print_diff(_lines(edit))
+        print_diff(edit_lines(edit))
     if moves:
         for line, style in plan_lines(planned.plan):
             terminal.out(line, style)
     elif edits and not any(map(_changes_an_operator, edits)):
         terminal.tell("No operator changes its version, channel or config.")
-
-
-def _lines(edit: Edit) -> list[str]:
-    def text(manifest: Manifest) -> str:
-        declared = json.loads(json.dumps(as_declared(manifest), sort_keys=True))
-        # A served catalog is pages of JSON, and its name holds their hash.
-        return to_yaml({key: value for key, value in declared.items() if key not in ("data", "binaryData")})
-
-    return unified(text(edit.before) if edit.before else "", text(edit.after), str(edit.target))
 
 
 def _changes_an_operator(edit: Edit) -> bool:

@@ -11,6 +11,7 @@ from kubectl_olm.model.contents import CRD_KIND
 from kubectl_olm.model.objects import PACKAGE_LABEL, Manifest, Object, rolled_out
 from kubectl_olm.model.report import Finding, Wait
 from kubectl_olm.model.state import ClusterState
+from kubectl_olm.plan import edited_data
 from kubectl_olm.plan.edits import Edit, as_declared, merge_patch, replaced_config, without_old_config
 from kubectl_olm.render.bundle.shipped import apply_order
 from kubectl_olm.runtime.edits import apply_pending, apply_whole
@@ -133,7 +134,8 @@ class _Walk:
         ref = Ref.of(manifest)
         if ref in self._unchanged.get(stage.key, ()) or (ref in stage.borrowed and self._cluster.get(*ref)):
             return
-        self._apply(manifest, self._prepared(manifest, stage) if ref.kind in leftovers.KINDS else None)
+        live = self._prepared(manifest, stage) if ref.kind in (*leftovers.KINDS, *edited_data.KINDS) else None
+        self._apply(edited_data.keeping_edits(manifest, live), live)
 
     def _prepared(self, manifest: Manifest, stage: Stage) -> Manifest | None:
         """Return the live object, rid of what is in the way. A slower run than another stops here."""

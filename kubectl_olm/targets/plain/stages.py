@@ -20,6 +20,7 @@ from kubectl_olm.model.objects import (
 from kubectl_olm.model.report import Notice
 from kubectl_olm.model.request import Request
 from kubectl_olm.model.state import ClusterState
+from kubectl_olm.plan import edited_data
 from kubectl_olm.plan.config import config_of
 from kubectl_olm.plan.marks import ARGO_OPTIONS, ARGO_WAVE, Marks
 from kubectl_olm.render.bundle.objects import bundle_objects
@@ -103,4 +104,6 @@ def _marked(manifest: Manifest, package: str, config: Manifest) -> Manifest:
         annotations = never_pruned({ARGO_OPTIONS: "ServerSideApply=true"})
     elif manifest["kind"] == "Deployment" and config:
         annotations = {CONFIG_ANNOTATION: json.dumps(config, sort_keys=True)}
+    elif manifest["kind"] in edited_data.KINDS:
+        annotations = edited_data.shipped_mark(manifest)
     return _with_marks(manifest, {PACKAGE_LABEL: dns_label(package)}, annotations)

@@ -47,11 +47,16 @@ class Plain(InventoryReader):
     short_name = "plain"
 
     def is_present(self) -> bool:
-        """Whether it runs an operator here or, where there is no OLM to ask instead, has left a CRD."""
-        if inventory_maps(self.runtime.read([INVENTORIES])):
+        """Whether it runs an operator here or, where there is no OLM to ask instead, has left a CRD.
+
+        There it also counts as present for a user who may look only into some namespaces.
+        """
+        if inventory_maps(state := self.runtime.read([INVENTORIES])):
             return True
         if self.runtime.serves("Subscription", "ClusterExtension"):
             return False
+        if state.live and INVENTORIES.kind in state.unread:
+            return True
         crds = self.runtime.read([Query(CRD_KIND, None, PACKAGE_LABEL)]).of_kind(CRD_KIND)
         return any(PACKAGE_LABEL in crd.labels for crd in crds)
 
