@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from kubectl_olm.cli import terminal
@@ -41,7 +42,7 @@ def change_cluster(
     if change.dry_run == "none":
         if planned.plan.has_work or any(edit.action != "unchanged" for edit in edits):
             ask(target.runtime, change)
-        target.apply(planned, edits, waiter_for(target, change))
+        target.apply(replace(planned, forced=force), edits, waiter_for(target, change))
     _report(planned, edits, reviews, target, change, output)
 
 

@@ -100,3 +100,4 @@ class Planned(Generic[TargetPlan]):
     lock: Lock
     state: ClusterState
     plan: TargetPlan
+    forced: bool = False  # Whether it is to be carried out despite hazards.

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from kubectl_olm.cluster.client import Cluster, ForbiddenError
-from kubectl_olm.model.objects import CatalogSource, Manifest, Subscription
+from kubectl_olm.cluster.client import Cluster, ForbiddenError, StaleError
+from kubectl_olm.model.objects import CatalogSource, Manifest, Object, Subscription
 from kubectl_olm.model.plan import Planned
 from kubectl_olm.model.report import Finding, Wait
-from kubectl_olm.model.state import ClusterState
+from kubectl_olm.model.state import ClusterState, Query
 from kubectl_olm.plan.edits import Edit
 from kubectl_olm.runtime.edits import apply_pending, apply_whole
+from kubectl_olm.runtime.runtime import Runtime
 from kubectl_olm.runtime.waiting import Waiter
 from kubectl_olm.targets.olmv0.approve.approver import approve_until_done
 from kubectl_olm.targets.olmv0.approve.policy import policy_of_plan
@@ -67,9 +68,8 @@ def apply(planned: Planned[OlmV0Plan], edits: Sequence[Edit], reader: StateReade
     configs.prepare()
     _require_approval_first(subscriptions, planned.state, runtime.cluster, waiter)
     waiter.until(subscribe, namespaces)
-    approve_until_done(
-        [policy_of_plan(plan, planned.state) for plan in plans], runtime, waiter, beside=keep_catalogs
-    )
+    policies = [policy_of_plan(plan, planned.state, planned.forced) for plan in plans]
+    approve_until_done(policies, runtime, waiter, beside=keep_catalogs)
     followers = partial(follower_waits, [plan.setup for plan in plans])
     waiter.until(
         lambda state: [*followers(state), *configs.waits(state)], namespaces, partial(_faults, planned)
@@ -77,17 +77,30 @@ def apply(planned: Planned[OlmV0Plan], edits: Sequence[Edit], reader: StateReade
     if any(source.ours for name in namespaces for source in planned.state.catalog_sources(name)):
         state = reader.read(namespaces)
         for plan in plans:
-            _clear_leftovers(plan, planned.state, state, keepers, runtime.cluster)
+            _clear_leftovers(plan, planned.state, state, keepers, runtime)
 
 
-def remove_catalog(source: CatalogSource, state: ClusterState, cluster: Cluster) -> None:
-    """Delete a catalog of ours. The CatalogSource goes first: with no server, it would stop OLM there."""
-    for manifest in (
-        source.manifest,
-        *server_of(source),
-        *(found.manifest for found in outdated_config_maps(state, source)),
-    ):
-        cluster.delete(manifest)
+def live_server(source: CatalogSource, state: ClusterState, runtime: Runtime) -> list[Object]:
+    """Return the objects of ours that serve a catalog, or did. Those that we may not read are presumed."""
+    stubs = list(map(Object, server_of(source)))
+    live = runtime.read(Query(stub.kind, stub.namespace, name=stub.name) for stub in stubs)
+    found = (live.find(stub.kind, stub.namespace, stub.name) for stub in stubs)
+    presumed = (stub for stub in stubs if stub.kind in live.unread)
+    return [*(obj for obj in found if obj and obj.ours), *presumed, *outdated_config_maps(state, source)]
+
+
+def remove_catalog(source: CatalogSource, server: Sequence[Object], cluster: Cluster) -> None:
+    """Delete a catalog of ours. The CatalogSource goes first: with no server, it would stop OLM there.
+
+    Nothing names the server after that. So it is given to the CatalogSource, and goes even if we are killed.
+    """
+    owner = {key: source.text(key) for key in ("apiVersion", "kind")}
+    owner |= {key: source.text("metadata", key) for key in ("name", "uid")}
+    for part in server:
+        with suppress(ForbiddenError, StaleError):
+            cluster.patch(part.manifest, {"metadata": {"ownerReferences": [owner]}}, guarded=False)
+    for part in (source, *server):
+        cluster.delete(part.manifest)
 
 
 def _require_approval_first(
@@ -154,7 +167,7 @@ def _clear_leftovers(
     before: ClusterState,
     now: ClusterState,
     keepers: Sequence[CatalogKeeper],
-    cluster: Cluster,
+    runtime: Runtime,
 ) -> None:
     """Delete the ConfigMaps and catalogs that were in use before. Any other may be a second run's new one."""
     spent = {name for keeper in keepers for name in keeper.spent}
@@ -163,7 +176,7 @@ def _clear_leftovers(
         for source in now.catalog_sources(plan.name):
             for config_map in outdated_config_maps(now, source):
                 if str(config_map) in spent:
-                    cluster.delete(config_map.manifest)
+                    runtime.cluster.delete(config_map.manifest)
         for source in unused_catalogs(now, plan.name):
             if source.name in once_used:
-                remove_catalog(source, now, cluster)
+                remove_catalog(source, live_server(source, now, runtime), runtime.cluster)

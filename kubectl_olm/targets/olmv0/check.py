@@ -3,17 +3,22 @@
 from contextlib import suppress
 
 from kubectl_olm.cluster.client import Cluster, ForbiddenError
-from kubectl_olm.errors import RefusedError, did_you_mean
+from kubectl_olm.errors import OlmError, RefusedError, did_you_mean
 from kubectl_olm.hints import Hint, kubectl
 from kubectl_olm.model.objects import CatalogSource, Csv, Subscription
 from kubectl_olm.model.plan import Planned
+from kubectl_olm.model.report import Notice
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.plan.edits import Edit
 from kubectl_olm.plan.notices import LOST_INSTALL_MODE
+from kubectl_olm.runtime.runtime import Runtime
+from kubectl_olm.sources.contents import read_all_contents
+from kubectl_olm.targets.olmv0.foreign import may_be_inhabited
 from kubectl_olm.targets.olmv0.install_plans import installing_plan
 from kubectl_olm.targets.olmv0.model import OlmV0Plan, Source
 from kubectl_olm.targets.olmv0.progress import progress_of
 from kubectl_olm.targets.olmv0.record import Content, readable_record, running_other_content
+from kubectl_olm.targets.olmv0.review import overwritten
 
 
 def refuse_lost_modes(plan: OlmV0Plan) -> None:
@@ -82,6 +87,23 @@ def refuse_taken_names(planned: Planned[OlmV0Plan], cluster: Cluster) -> None:
                 f"cannot install {bundle} in {namespace}: it runs in {home}, and already watches {namespace}",
                 f"use that one, or narrow what the OperatorGroup of {home} watches",
             )
+
+
+def refuse_overwrites(planned: Planned[OlmV0Plan], runtime: Runtime) -> None:
+    """Refuse bundles for which OLM would overwrite somebody's objects.
+
+    One that we cannot pull is checked once OLM has unpacked it, if its plan waits for our approval.
+    """
+    plans = (plan for plan in planned.plan.namespaces if may_be_inhabited(plan.name, planned.state))
+    arriving = [(plan, change.bundle) for plan in plans for change in plan.changes]
+    contents = read_all_contents([bundle for _, bundle in arriving], runtime.inputs.source_options)
+    for (plan, bundle), found in zip(arriving, contents, strict=True):
+        if not isinstance(found, OlmError):
+            if error := overwritten(str(bundle), found, plan.name, planned.state, runtime):
+                raise error
+        elif not plan.setup.manual:
+            message = f"OLM may overwrite objects in {plan.name} for {bundle}, which cannot be read to tell"
+            runtime.warn(Notice("install-unchecked", f"{message}: {found.message}"))
 
 
 def refuse_missing_secrets(plan: OlmV0Plan, cluster: Cluster) -> None:

@@ -144,7 +144,7 @@ def _bundle(csv: Csv, package: str) -> Bundle:
     bundle = installed_bundle({"metadata": {"name": csv.name}, "spec": csv.manifest.get("spec")})
     with suppress(RefusedError):
         bundle = installed_bundle(csv.manifest)
-    return replace(bundle, package=package or bundle.package or csv.name.partition(".v")[0])
+    return replace(bundle, package=bundle.package or package or csv.name.partition(".v")[0])
 
 
 def unused_catalogs(state: ClusterState, namespace: str) -> list[CatalogSource]:

@@ -128,11 +128,14 @@ class OlmV0(StateReader):
 
     def check_needs_force(self, planned: Planned[OlmV0Plan], edits: Sequence["Edit"]) -> None:
         from kubectl_olm.targets.olmv0 import check
+        from kubectl_olm.targets.olmv0.foreign import refuse_foreign_edits
 
+        refuse_foreign_edits(edits)
         check.refuse_lost_modes(planned.plan)
         check.refuse_other_content(planned.plan, forced=False)
         if self.runtime.online:
             check.refuse_missing_secrets(planned.plan, self.runtime.cluster)
+            check.refuse_overwrites(planned, self.runtime)
 
     def check_cluster(self, planned: Planned[OlmV0Plan], dry_run: bool) -> None:
         from kubectl_olm.targets.olmv0 import check

@@ -1,6 +1,6 @@
 """Removes operators in an order that a second run can take up: the CSV, which names the rest, goes last."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,14 +8,14 @@ from kubectl_olm.cluster.client import Cluster, ForbiddenError
 from kubectl_olm.diagnose.clock import RETRYING
 from kubectl_olm.errors import RefusedError
 from kubectl_olm.hints import Hint, kubectl
-from kubectl_olm.model.objects import Object, dig
+from kubectl_olm.model.objects import CatalogSource, Object, dig
 from kubectl_olm.model.report import Finding, Wait
 from kubectl_olm.model.state import ClusterState, Query
 from kubectl_olm.plan.installed import not_installed, require_one
 from kubectl_olm.runtime.custom_resources import delete_all, empty_crds, resources_of
 from kubectl_olm.runtime.runtime import Runtime
 from kubectl_olm.runtime.waiting import Waiter
-from kubectl_olm.targets.olmv0.apply import remove_catalog
+from kubectl_olm.targets.olmv0.apply import live_server, remove_catalog
 from kubectl_olm.targets.olmv0.diagnose.deletions import held_by_finalizer
 from kubectl_olm.targets.olmv0.diagnose.namespace import named
 from kubectl_olm.targets.olmv0.ownership import targets_of
@@ -43,13 +43,15 @@ class SubscriptionUninstall:
     state: ClusterState
     packages: tuple[str, ...]
     removal: Removal
+    servers: Mapping[CatalogSource, Sequence[Object]]  # Of the removal's catalogs.
     collected: tuple[Object, ...]
     crds: tuple[Object, ...] = ()  # Those to delete.
     resources: tuple[Object, ...] = ()  # Of those CRDs.
 
     @property
     def objects(self) -> list[Object]:
-        return [*self.resources, *self.removal.objects, *self.crds]
+        servers = (part for server in self.servers.values() for part in server)
+        return [*self.resources, *self.removal.objects, *servers, *self.crds]
 
     @property
     def kept(self) -> dict[str, str]:
@@ -84,8 +86,8 @@ class SubscriptionUninstall:
         if removal.still_allowed is not None:
             cluster.apply(allow_list(removal.namespace, removal.still_allowed), force=True)
         delete_all(removal.subscriptions, cluster)
-        for source in removal.catalogs:
-            remove_catalog(source, self.state, cluster)
+        for source, server in self.servers.items():
+            remove_catalog(source, server, cluster)
         delete_all([*self.crds, *removal.unneeded], cluster)
         waiter.until(remove_csvs, [removal.namespace], stuck_csvs)
 
@@ -120,16 +122,17 @@ def plan_uninstall(
     require_one([home for home, _ in found], f"{' or '.join(words)} is installed")
     packages = tuple(dict.fromkeys(package for _, package in found))
     removal = removal_of(packages, state, found[0][0])
+    servers = {source: live_server(source, state, runtime) for source in removal.catalogs}
     collected = tuple(_shipped(removal, state, runtime))
     if not with_crds:
-        return SubscriptionUninstall(state, packages, removal, collected)
+        return SubscriptionUninstall(state, packages, removal, servers, collected)
     refuse_shared_crds(removal, state)
     cluster = runtime.cluster
     crds = [
         Object(crd) for name in removal.crds if (crd := cluster.get("CustomResourceDefinition", None, name))
     ]
     return SubscriptionUninstall(
-        state, packages, removal, collected, tuple(crds), tuple(resources_of(crds, cluster))
+        state, packages, removal, servers, collected, tuple(crds), tuple(resources_of(crds, cluster))
     )
 
 

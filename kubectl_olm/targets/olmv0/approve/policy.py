@@ -11,6 +11,7 @@ from kubectl_olm.model.report import Finding
 from kubectl_olm.model.request import Pin
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.targets.olmv0.approve.moves import GiveUp
+from kubectl_olm.targets.olmv0.foreign import may_be_inhabited
 from kubectl_olm.targets.olmv0.model import Setup, SubscriptionsPlan
 from kubectl_olm.targets.olmv0.plan.setup import pin_of
 from kubectl_olm.targets.olmv0.progress import is_replaceable, progress_of
@@ -44,6 +45,7 @@ class ApprovalPolicy:
     # Those of them that never will. The upgrade may cure them.
     ignored_failures: frozenset[str] = frozenset()
     failed_at_start: frozenset[str] = frozenset()  # The plans that had failed by then, and get another try.
+    guards_objects: bool = False  # Whether to refuse a bundle that would overwrite somebody's objects.
 
     @property
     def images(self) -> set[str]:
@@ -99,7 +101,7 @@ class ApprovalPolicy:
         return in_the_way and _name_of(finding) not in self.ignored_failures | self.failed_at_start
 
 
-def policy_of_plan(plan: SubscriptionsPlan, state: ClusterState) -> ApprovalPolicy:
+def policy_of_plan(plan: SubscriptionsPlan, state: ClusterState, forced: bool) -> ApprovalPolicy:
     """Allow just the steps that the plan showed."""
     goals = {
         bundle.package: Goal(
@@ -117,7 +119,8 @@ def policy_of_plan(plan: SubscriptionsPlan, state: ClusterState) -> ApprovalPoli
     subscribed = {package for package, goal in goals.items() if not goal.held}
     brought = (change for change in plan.changes if change.bundle.package not in subscribed)
     left_to_olm = {change.bundle.name: Hop.to(change.bundle, change.channel) for change in brought}
-    return ApprovalPolicy(plan.name, goals, left_to_olm).starting_from(state)
+    guards = not forced and may_be_inhabited(plan.name, state)
+    return ApprovalPolicy(plan.name, goals, left_to_olm, guards_objects=guards).starting_from(state)
 
 
 def policy_of_lock(setup: Setup, state: ClusterState) -> ApprovalPolicy:

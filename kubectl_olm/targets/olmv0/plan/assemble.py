@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from kubectl_olm.errors import RefusedError
 from kubectl_olm.fbc.inline import inline_csv
+from kubectl_olm.hints import Hint, olm
 from kubectl_olm.model.bundle import Bundle
 from kubectl_olm.model.lock import Lock, Locked
 from kubectl_olm.model.report import Notice
@@ -65,7 +66,23 @@ def _setup(namespace: str, request: Request, lock: Lock, state: ClusterState) ->
     for operator in setup.operators:
         if operator.source_namespace not in (namespace, *state.global_namespaces):
             raise not_visible(operator.source, operator.source_namespace, namespace)
-    return with_followers(setup, request, lock, state)
+    setup = with_followers(setup, request, lock, state)
+    _refuse_taken_names(setup, state)
+    return setup
+
+
+def _refuse_taken_names(setup: Setup, state: ClusterState) -> None:
+    """OLM would go on running the other package under the Subscription, and never install this one."""
+    names = {operator.subscription: operator.locked.package for operator in setup.operators}
+    names |= {follower.wanted.name: follower.wanted.package for follower in setup.followers}
+    for other in state.subscriptions(setup.namespace):
+        if (package := names.get(other.name, other.package)) != other.package:
+            raise RefusedError(
+                "name-taken",
+                f"{other} is there already, for {other.package}",
+                f"list {package} in an operators.yaml with another `name:`, or take another namespace",
+                Hint("or first uninstall that one", olm("uninstall", other.package, "-n", other.namespace)),
+            )
 
 
 def _namespace_plan(
