@@ -46,7 +46,7 @@ INTRODUCTION = """\
 `kubectl olm COMMAND --help` prints the same text, with more examples. Flags may stand anywhere after `olm`,
 and [shared flags](#shared-flags) are described at the end. A command ignores any global kubectl flag that it
 has no use for, such as `--context` or `-v`. An empty value is refused, since it is most often an unset
-variable, except for `-n` and the connection flags, where it means what it does to kubectl."""
+variable, except for the connection flags, where it means what it does to kubectl."""
 
 CLOSING = """\
 ## Exit codes

@@ -180,7 +180,6 @@ def planning(
 def _variable(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (name and equals):
-        raise UsageError(
-            "usage", f"--env {text} is not KEY=VALUE", f"write it as --env {name or 'KEY'}=VALUE"
-        )
+        key = text if text.isidentifier() else "KEY"  # Other text may hold a password.
+        raise UsageError("usage", "an --env is not KEY=VALUE", f"write it as --env {key}=VALUE")
     return name, value

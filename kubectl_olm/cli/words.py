@@ -76,7 +76,8 @@ def respelt(words: Sequence[str], takes_value: Mapping[str, bool]) -> Iterator[s
             yield "--dry-run=client" if takes_value.get(word) else word
         elif takes_value.get(flag):
             given = list(islice(rest, 1)) if value is None else [value]
-            if given == [""] and not _KUBECTL_OPTION.fullmatch(flag):  # Those mean what they do to kubectl.
+            as_in_kubectl = _KUBECTL_OPTION.fullmatch(flag) and flag not in ("-n", "--namespace")
+            if given == [""] and not as_in_kubectl:
                 hint = "give it a value, or leave it out; if it comes from a variable, set that"
                 raise UsageError("usage", f"{flag} is empty", hint)
             yield from (flag, *given)

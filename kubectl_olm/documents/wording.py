@@ -1,7 +1,7 @@
 """What a document does against its schema, in plain words and with a fix."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -38,11 +38,13 @@ _BOUNDS = {
 }
 
 _Complaint = tuple[KeyPath, str, str]  # Where, what is wrong, and the fix.
+_Show = Callable[[Any], str]
 
 
 def violations(document: Document, schema_name: str) -> Iterator[Problem]:
     for error in islice(_validator(schema_name).iter_errors(document.value), _MOST_PER_DOCUMENT):
-        for path, message, fix in _complaints(error, document):
+        is_config = schema_name == "subscription-config" or "config" in error.absolute_path
+        for path, message, fix in _complaints(error, document, _kind_of if is_config else _shown):
             yield Problem("error", "schema", document.file, locate(document, path), message, fix)
 
 
@@ -62,7 +64,7 @@ def _pattern(_validator: Any, pattern: str, value: Any, _schema: Any) -> Iterato
         yield ValidationError("does not match")
 
 
-def _complaints(error: Any, document: Document) -> Iterator[_Complaint]:
+def _complaints(error: Any, document: Document, shown: _Show) -> Iterator[_Complaint]:
     path, value, rule = tuple(error.absolute_path), error.instance, error.validator_value
     subject, advice = _subject(path), _advice(error.schema, value)
     advice = advice and f"it should be: {advice}"
@@ -70,7 +72,7 @@ def _complaints(error: Any, document: Document) -> Iterator[_Complaint]:
         path, subject = (*path, value), f"a key of {subject}"
     match error.validator:
         case "type":
-            yield path, *_wrong_type(subject, rule, value, typed_text(document, path))
+            yield path, *_wrong_type(subject, rule, value, typed_text(document, path), shown)
         case "required":
             yield from _missing(error, path)
         case "additionalProperties":
@@ -78,10 +80,10 @@ def _complaints(error: Any, document: Document) -> Iterator[_Complaint]:
         case "enum" | "const":
             choices = [str(item) for item in (rule if error.validator == "enum" else [rule])]
             fix = "".join(did_you_mean(str(value)[:100], choices)) or f"write {' or '.join(choices)}"
-            yield path, f"{subject} must be {' or '.join(choices)}, not {_shown(value)}", fix
+            yield path, f"{subject} must be {' or '.join(choices)}, not {shown(value)}", fix
         case "anyOf" | "oneOf" if nearest := _nearest_alternative(error):
             for item in nearest:
-                yield from _complaints(item, document)
+                yield from _complaints(item, document, shown)
         case "minLength" | "minItems" | "minProperties" if not value:
             yield path, f"{subject} is empty", advice or "fill it in"
         case bound if bound in _BOUNDS:
@@ -89,12 +91,12 @@ def _complaints(error: Any, document: Document) -> Iterator[_Complaint]:
         case "uniqueItems":
             yield path, f"{subject} lists the same item twice", "remove the repeat"
         case "pattern":
-            yield path, f"{subject} cannot be {_shown(value)}", advice or f"make it match {rule}"
+            yield path, f"{subject} cannot be {shown(value)}", advice or f"make it match {rule}"
         case _:
             yield path, f"{subject} is not allowed in this form", advice or "compare it with its schema"
 
 
-def _wrong_type(subject: str, rule: str | list[str], value: Any, typed: str) -> tuple[str, str]:
+def _wrong_type(subject: str, rule: str | list[str], value: Any, typed: str, shown: _Show) -> tuple[str, str]:
     names = [rule] if isinstance(rule, str) else rule
     wanted = " or ".join(_TYPE_WORDS[name] for name in names if name != "null") or "empty"
     if value is None:
@@ -109,7 +111,7 @@ def _wrong_type(subject: str, rule: str | list[str], value: Any, typed: str) -> 
         fix = f"write {wanted}, without quotes"
     else:
         fix = "write it as `key: value` lines" if "object" in names else f"write {wanted}"
-    return f"{subject} must be {wanted}, not {_shown(value)}", fix
+    return f"{subject} must be {wanted}, not {shown(value)}", fix
 
 
 def _missing(error: Any, path: KeyPath) -> Iterator[_Complaint]:
@@ -155,6 +157,11 @@ def _advice(schema: Any, value: Any) -> str:
 def _subject(path: KeyPath) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in path)
     return "".join(steps).removeprefix(".") or "the document"
+
+
+def _kind_of(value: Any) -> str:
+    """In place of a value of a config, which may be a password."""
+    return _shown(value) if isinstance(value, dict | list | bool) else "the text that is there"
 
 
 def _shown(value: Any) -> str:

@@ -126,7 +126,8 @@ class Builder:
     def _alias(self, event: Any, depth: int, is_key: bool) -> Any:
         if event.anchor not in self._anchors:
             fix = "define the anchor earlier in the same document, or quote text that starts with *"
-            raise _error(event, f"the alias *{event.anchor} has no anchor", fix)
+            alias = "an alias" if self._as_typed else f"the alias *{event.anchor}"  # It may be a password.
+            raise _error(event, f"{alias} has no anchor", fix)
         value, offset = self._anchors[event.anchor], event.start_mark.line
         size, values = extent_of(value)
         self._aliased_size += size

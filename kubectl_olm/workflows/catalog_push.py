@@ -21,6 +21,7 @@ from kubectl_olm.sources.images.pull import opened_any
 from kubectl_olm.sources.images.push import catalog_image, push
 from kubectl_olm.sources.options import SourceOptions
 from kubectl_olm.sources.origins import LayoutImage, origin_of
+from kubectl_olm.sources.tags import remember_digest
 
 
 class Pushed(NamedTuple):
@@ -55,6 +56,7 @@ def push_catalog(
     with working(f"pushing {image}"):
         push(parts, destination, options)
     digest = parts[-1].digest
+    remember_digest(destination, options, "")  # What the tag had a moment ago is out of date.
     name = (
         str(replace(destination, tag="", digest=digest)) if isinstance(destination, ImageReference) else image
     )

@@ -252,6 +252,7 @@ def test_ctrl_c_inside_a_librarys_native_code_is_still_an_interrupt(tmp_path):
         "plan lamp --catalog examples --watch-namespace ''",
         "plan lamp --catalog examples --watch-namespace ,",
         "plan lamp --catalog examples --opm-image registry.example/opm:",
+        "uninstall lamp -n '' --yes",
         "catalog build . --image-template ''",
         "catalog push examples oci::v1",
     ],
@@ -266,7 +267,7 @@ def test_what_an_unset_variable_leaves_is_refused(line, tmp_path, monkeypatch):
 
 
 def test_an_empty_flag_of_kubectls_means_what_it_does_there():
-    assert olm(f"{RENDER} -n '' --context ''").out == olm(RENDER).out
+    assert olm(f"{RENDER} --context ''").out == olm(RENDER).out
 
 
 @pytest.mark.parametrize(
@@ -287,3 +288,14 @@ def test_a_tilde_of_no_user_is_part_of_the_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     olm(f"{RENDER} --output-dir ~no-such-user/tree")
     assert Path("~no-such-user/tree/kustomization.yaml").is_file()
+
+
+@pytest.mark.parametrize(
+    "text", ["PW=hunter2", "env: [PW=hunter2]", "env: [{name: PW, value: *hunter2}]", "nodeSelector: hunter2"]
+)
+def test_a_malformed_config_is_not_quoted(text, tmp_path):
+    (config := tmp_path / "config.yaml").write_text(text)
+    (file := tmp_path / "operators.yaml").write_text(f"operators:\n- package: lamp\n  config:\n    {text}\n")
+    for error in (refusal(f"{RENDER} --config", config), refusal("lock --catalog examples -f", file)):
+        assert (error["code"], "hunter2" in json.dumps(error)) == ("invalid-file", False)
+    assert "hunter2" not in json.dumps(refusal(f"{RENDER} --env PW:hunter2", status=2))

@@ -216,6 +216,14 @@ def test_a_token_is_asked_for_with_the_right_to_push(tmp_path_factory):
         assert "OLM v1 installs only bundles that have an image" in olm(line).err
 
 
+def test_a_tag_that_was_just_pushed_is_read_anew(registry, ca):
+    image = f"{registry.host}/moved/catalog:v1"
+    for name in ("anvil", "tongs"):
+        write_files(Path(), {"c.json": catalog_text(name)})
+        olm(f"catalog push c.json {image} {ca}")
+        assert name in olm(f"search --catalog {image} {ca}").out
+
+
 @pytest.mark.parametrize("requests_before", [2, 5, 6])  # Before the layer, the config and the manifest.
 def test_an_interrupted_push_leaves_the_old_tag(registry, ca, monkeypatch, requests_before):
     image = f"{registry.host}/cut/{requests_before}:v1"

@@ -13,7 +13,9 @@ def test_diff_list_and_doctor_follow_an_operator(site, tmp_path):
     assert site.run(f"diff {request}").out == ""
     assert site.run(f"diff {request} -A --dry-run=client --timeout 30s").out == ""
     changed = site.run("diff pantry@1.0.0 --env FLAG=off", status=1).out
-    assert '-      value: "on"\n+      value: "off"' in changed
+    assert """-      value: '***'\n+      value: "off\"""" in changed
+    assert '"on"' not in changed + site.run("diff pantry@1.0.0 --env MORE=1", status=1).out
+    assert "upgrade pantry 1.0.0 -> 1.1.0" in site.run("plan").out
     assert "upgrade pantry 1.0.0 -> 1.1.0" in site.run("diff pantry@1.1.0", status=1).out
     assert site.refusal("diff pantry@7.0.0", status=2)["code"] == "unknown-version"
 

@@ -5,9 +5,10 @@ from kubectl_olm.cli.flags import Output
 from kubectl_olm.cli.request import RequestFlags, planning
 from kubectl_olm.cli.runtime_flags import RuntimeFlags
 from kubectl_olm.cli.views.plan import plan_document, plan_lines
+from kubectl_olm.cluster.connection import has_kubeconfig
 from kubectl_olm.errors import UsageError
 from kubectl_olm.model.plan import Plan
-from kubectl_olm.runtime.runtime import Runtime
+from kubectl_olm.runtime.runtime import ClusterUse, Runtime
 from kubectl_olm.targets import target_of
 from kubectl_olm.workflows.plan import plan_ahead
 
@@ -32,7 +33,8 @@ def run(flags: RequestFlags, where: RuntimeFlags, output: Output = "text") -> No
         with planning(flags, where, "plan") as (target, planned):
             _show(planned.plan, target.runtime, output)
         return
-    with where.open() as runtime:
+    has_cluster = not where.state and has_kubeconfig(where.connection.connection)
+    with where.open(ClusterUse.ALWAYS if has_cluster else ClusterUse.NEVER) as runtime:
         if not runtime.has_state:
             hint = "name a package, an operators.yaml with -f, or a dump of a cluster with --state"
             raise UsageError("usage", "there is nothing to plan", hint)
