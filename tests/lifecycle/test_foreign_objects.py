@@ -135,3 +135,11 @@ def test_a_catalogs_server_goes_even_if_the_run_ends_with_its_catalog_source(clu
         site.run("uninstall lamp", proxy.flag, status=3)
     site.run("uninstall lamp")
     eventually(lambda: not server_of(site), "the server to be collected")
+
+
+def test_a_package_is_uninstalled_without_another_whose_subscription_has_its_name(site):
+    spec = {"source": "examples", "sourceNamespace": "olm", "installPlanApproval": "Manual"}
+    add(site, V1ALPHA1, "Subscription", "pantry", spec=spec | {"name": "lamp"})
+    add(site, V1ALPHA1, "Subscription", "stores", spec=spec | {"name": "pantry"})
+    site.run("uninstall pantry")
+    assert site.names("Subscription") == ["pantry"]

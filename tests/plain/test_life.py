@@ -192,6 +192,9 @@ def test_with_no_olm_install_names_the_command_that_works(tmp_path, monkeypatch)
         olm("install bakery --catalog examples --target plain --dry-run=server")
         user = user_who_may(server, "default", ["list", "get"], ["configmaps", "deployments", "pods"])
         assert olm(f"list -n default --as {user} -o json").json["operators"] == []
+        olm(f"doctor -n default --as {user}")
+        error = refusal(f"install bakery --catalog examples -n default --as {user}", status=3)
+        assert error["hints"] == ["ask an administrator for a ClusterRole that allows list on configmaps"]
 
 
 @pytest.mark.parametrize("field", ["data", "stringData"])

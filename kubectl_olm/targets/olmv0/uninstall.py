@@ -156,23 +156,15 @@ def _shipped(removal: Removal, state: ClusterState, runtime: Runtime) -> list[Ob
 
 
 def _homes(word: str, state: ClusterState, namespace: str) -> list[tuple[str, str]]:
-    """Namespace and package. A CSV that has lost its Subscription counts too."""
-    return [
-        (name, package)
-        for name in ([namespace] if namespace else state.operator_namespaces)
-        for package in {
-            *(
-                subscription.package
-                for subscription in state.subscriptions(name)
-                if word in (subscription.package, subscription.name)
-            ),
-            *(
-                bundle.package
-                for bundle in running(state, name).values()
-                if word in (bundle.package, bundle.name)
-            ),
-        }
-    ]
+    """Namespace and package. A CSV that has lost its Subscription counts too.
+
+    The word is a package or, only if none is called so, the name of a Subscription or a CSV.
+    """
+    installed = [(s.namespace, s.package, s.name) for s in state.subscriptions(namespace or None)]
+    for home in [namespace] if namespace else state.operator_namespaces:
+        installed += ((home, bundle.package, bundle.name) for bundle in running(state, home).values())
+    by_package = {(home, package) for home, package, _ in installed if package == word}
+    return sorted(by_package or {(home, package) for home, package, name in installed if name == word})
 
 
 def _traces_of(package: str, runtime: Runtime, namespace: str) -> list[str]:

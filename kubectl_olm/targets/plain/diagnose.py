@@ -101,7 +101,7 @@ def _unmet_findings(inventory: Inventory, state: ClusterState) -> Iterator[Findi
     installed = inventories_in(state)
     unmet = Schedule((), installed).unmet({key: other.bundle for key, other in installed.items()})
     needs = sorted(str(need) for key, need in unmet if key == inventory.key)
-    if needs and not inventory.no_deps:
+    if needs and not (inventory.no_deps or inventory.ref.kind in state.unread):
         message = f"{inventory.bundle} needs what no operator here provides: {first_few(needs)}"
         fix = Hint("install what provides that")
         yield _finding(inventory, "warning", "requirement-unmet", inventory.ref, message, fix)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from kubectl_olm.cluster.kinds import KNOWN
-from kubectl_olm.errors import UsageError
+from kubectl_olm.errors import OlmError, UsageError
 from kubectl_olm.hints import Hint
 from kubectl_olm.model.catalog import Catalog
 from kubectl_olm.model.objects import PACKAGE_LABEL, rolled_out
@@ -46,9 +46,13 @@ class InventoryReader:
             INVENTORIES._replace(namespace=scope, essential=True)
             for scope in ([None] if everywhere else scopes)
         ]
-        state = self.runtime.read(
-            [*queries, *(Query("Deployment", scope, PACKAGE_LABEL) for scope in scopes)]
-        )
+        queries += [Query("Deployment", scope, PACKAGE_LABEL) for scope in scopes]
+        try:
+            state = self.runtime.read(queries)
+        except OlmError as error:
+            if everywhere and error.code == "forbidden":  # Installs share CRDs, so -n would not help.
+                error.hints = error.hints[-1:]
+            raise
         if not workloads:
             return state
         # Pods and Events are many, and tell something only where a rollout has not ended.

@@ -219,7 +219,9 @@ class Plain(InventoryReader):
     def diagnose(self, namespace: str, package: str) -> Diagnosis:
         from kubectl_olm.targets.plain.diagnose import damage_findings, findings_of, outlined
 
-        state = self.read([namespace] if namespace else None, workloads=True, everywhere=True)
+        state = self.read([namespace] if namespace else None, workloads=True)
+        if namespace:  # A dependency may run elsewhere.
+            state = self.runtime.read([INVENTORIES], onto=state)
         examined = (
             [inventory_named(package, state, namespace)]
             if package
