@@ -17,7 +17,7 @@ MASK = "<masked"  # What every masked value starts with.
 
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s\"]+(?=@)")
 # Annotations in which kubectl, Rancher, kapp and others keep a copy of an object, and a CSV its examples.
-_COPIES = re.compile("applied|original|examples")
+COPIES = re.compile("applied|original|examples")
 _CONFIGURABLE = ("config", "template")  # Below these, annotations are a user's config.
 _FREE_FORM = ("volumeAttributes", "options")  # A volume's settings for its driver.
 _INLINE_OBJECT = re.compile(r'(?<="data":")[\w+/=]+(?=")')
@@ -129,7 +129,7 @@ class _Masker:
                 return {
                     name: self._mask(text) if self._is_config(name, configurable) else self.masked(text)
                     for name, text in value.items()
-                    if not _COPIES.search(name)
+                    if not COPIES.search(name)
                 }
             case "message", str():
                 return self.scrub(value)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 Manifest = dict[str, Any]
 
 MANAGER = "kubectl-olm"
+OLM_MANAGER = "catalog"  # The field manager under which OLM carries out a plan.
 MANAGED_BY = "app.kubernetes.io/managed-by"
 PACKAGE_LABEL = "kubectl-olm/package"  # On what we apply of a bundle, whose own `managed-by` has to stay.
 CONFIG_ANNOTATION = "kubectl-olm/applied-config"  # On such a Deployment, so that an upgrade can keep it.
@@ -29,18 +30,27 @@ def filled(**fields: Any) -> Manifest:
     return {key: value for key, value in fields.items() if value}
 
 
-def trim_managers(metadata: Manifest) -> None:
-    """Drop managedFields, which are large, but for the name that shows that Argo CD wrote the object."""
-    managers = _argo_managers(metadata)
+def trim_managers(metadata: Manifest, kind: str = "") -> None:
+    """Drop managedFields, which are large, but for a name that is the only sign of who wrote the object.
+
+    That is Argo CD's before 3.0, and OLM's on a bundle's own roles and accounts in OpenShift 4.14.
+    """
+    kept = (
+        _argo_managers(metadata)[:1] if "app.kubernetes.io/instance" in (metadata.get("labels") or ()) else []
+    )
+    if kind in ("Role", "RoleBinding", "ServiceAccount") and OLM_MANAGER in _managers(metadata):
+        kept.append(OLM_MANAGER)
     metadata.pop("managedFields", None)
-    if managers and "app.kubernetes.io/instance" in (metadata.get("labels") or ()):
-        metadata["managedFields"] = [{"manager": managers[0]}]
+    metadata |= filled(managedFields=[{"manager": name} for name in kept])
 
 
 def _argo_managers(metadata: Manifest) -> list[str]:
+    return [name for name in _managers(metadata) if name.startswith("argocd")]
+
+
+def _managers(metadata: Manifest) -> list[str]:
     entries = metadata.get("managedFields")
-    names = (str(dig(entry, "manager")) for entry in entries) if isinstance(entries, list) else ()
-    return [name for name in names if name.startswith("argocd")]
+    return [str(dig(entry, "manager")) for entry in entries] if isinstance(entries, list) else []
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import hashlib
 
 from kubectl_olm.hints import Hint
 from kubectl_olm.model.names import first_few
-from kubectl_olm.model.objects import Manifest, Object, dig
+from kubectl_olm.model.objects import Manifest, Object, dig, filled
 from kubectl_olm.model.report import Notice
 
 KINDS = ("ConfigMap", "Secret")
@@ -24,20 +24,21 @@ def edited_keys(manifest: Manifest, live: Manifest | None) -> list[str]:
     """Return the manifest's keys whose live value is neither its own nor the one that was shipped before."""
     if not (live and SHIPPED_ANNOTATION in Object(manifest).annotations):
         return []
-    shipped, wanted = Object(live).annotations.get(SHIPPED_ANNOTATION, "").split(","), _digests(manifest)
-    return sorted(
-        key for key, found in _digests(live).items() if found not in (wanted.get(key, found), *shipped)
-    )
+    wanted = _digests(manifest)
+    known = {*wanted.values(), *Object(live).annotations.get(SHIPPED_ANNOTATION, "").split(",")}
+    return sorted(key for key, found in _digests(live).items() if key in wanted and found not in known)
 
 
 def keeping_edits(manifest: Manifest, live: Manifest | None) -> Manifest:
-    """Return the manifest without the edited keys. The server leaves those to whoever wrote them last."""
-    edited = edited_keys(manifest, live)
-    return manifest | {
-        field: {key: value for key, value in manifest[field].items() if key not in edited}
+    """Return the manifest with the live values of the edited keys. Left out, one could be deleted."""
+    if not (edited := edited_keys(manifest, live)):
+        return manifest
+    kept = {
+        field: {key: value for key, value in (dig(manifest, field) or {}).items() if key not in edited}
+        | {key: value for key, value in (dig(live, field) or {}).items() if key in edited}
         for field in DATA_FIELDS
-        if edited and isinstance(manifest.get(field), dict)
     }
+    return {key: value for key, value in manifest.items() if key not in DATA_FIELDS} | filled(**kept)
 
 
 def kept_notice(found: Object, keys: list[str]) -> Notice:

@@ -5,9 +5,11 @@ import yaml
 
 from kubectl_olm.resources import CATALOGS
 from tests.lifecycle.site import Site, is_change
+from tests.plain.forge import RBAC, Forge, shipped
 from tests.support.access import manifest, user_who_may
 from tests.support.cli import olm, refusal
 from tests.support.testbed.api import eventually
+from tests.support.testbed.olm.objects import owner
 from tests.support.testbed.proxy import Answer
 
 V1ALPHA1 = "operators.coreos.com/v1alpha1"
@@ -65,6 +67,50 @@ def test_other_objects_and_the_operators_own_stop_nothing(site):
     eventually(lambda: site.names("Deployment") == ["shop"], "OLM's objects to go")
     site.run("install pantry")
     assert image_of(site, "shop") == MINE
+
+
+@pytest.fixture
+def forge(tmp_path):
+    return Forge(tmp_path / "bundles")
+
+
+def serving(forge, cluster, namespace):
+    olm("catalog build", forge.folder, "--output-dir", forge.folder.with_name("built"))
+    return Site(cluster, namespace).serving(forge.folder.with_name("built"))
+
+
+def test_another_operators_config_map_is_guarded_and_an_old_plan_is_no_excuse(forge, cluster, namespace):
+    forge.add("anvil", others=[shipped("ConfigMap", "settings")])
+    forge.add("tongs", others=[shipped("ConfigMap", "settings")])
+    forge.add("coal")
+    site, objects = serving(forge, cluster, namespace), [f"ConfigMap/{namespace}/settings"]
+    site.run("install anvil coal")
+    assert site.refusal("install tongs")["objects"] == objects
+
+    site.run("uninstall anvil")
+    eventually(lambda: not site.get("ConfigMap", "settings"), "OLM's objects to go")
+    add(site, "v1", "ConfigMap", "settings")
+    assert site.refusal("install anvil")["objects"] == objects
+
+
+def test_what_olm_or_the_operator_has_made_stops_nothing(forge, cluster, namespace):
+    """In OpenShift 4.14, OLM gives a bundle's Role no owner and no label, so it outlasts the operator."""
+    role = shipped("Role", "extra", RBAC, rules=[])
+    service = shipped("Service", "metrics", spec={"ports": [{"port": 80}]})
+    forge.add(others=[role])
+    forge.add(version="1.1.0", after="1.0.0", others=[role, service])
+    site = serving(forge, cluster, namespace)
+    site.by_hand()
+    cluster.apply(manifest(RBAC, "Role", namespace, "extra", rules=[]), manager="catalog")
+    site.run("install anvil@1.0.0")
+
+    service["metadata"] |= {
+        "namespace": namespace,
+        "ownerReferences": [owner(site.get("Deployment", "anvil"))],
+    }
+    cluster.create(service)
+    site.run("upgrade anvil")
+    assert site.running() == ["anvil.v1.1.0"]
 
 
 @pytest.mark.parametrize("package", ["pantry", "bakery"], ids=["asked for", "a dependency"])

@@ -197,6 +197,15 @@ def test_with_no_olm_install_names_the_command_that_works(tmp_path, monkeypatch)
         assert error["hints"] == ["ask an administrator for a ClusterRole that allows list on configmaps"]
 
 
+def test_no_key_is_lost_once_a_config_map_has_lost_its_mark(site):
+    site.forge.add(others=[shipped("ConfigMap", "settings", data={"a": "1"})])
+    site.forge.add(version="1.1.0", after="1.0.0", others=[shipped("ConfigMap", "settings", data={"a": "2"})])
+    site.run("install anvil@1.0.0")
+    site.cluster.kubectl("annotate", "-n", site.namespace, "configmap/settings", "kubectl-olm/shipped-")
+    site.run("upgrade anvil")
+    assert site.cluster.get("ConfigMap", "settings", site.namespace)["data"] == {"a": "1"}
+
+
 @pytest.mark.parametrize("field", ["data", "stringData"])
 def test_what_a_user_wrote_into_a_bundles_secret_or_config_map_stays(site, field):
     def encoded(text):
@@ -236,6 +245,13 @@ def test_what_a_user_wrote_into_a_bundles_secret_or_config_map_stays(site, field
     assert not [text for text in ("hunter22", encoded("hunter22"), "secret-value") if text in shown]
     site.run("upgrade anvil")
     assert data() == expected("three")
+
+    site.cluster.kubectl("set", "env", "-n", site.namespace, "deployment/anvil", "A=rotated")
+    site.cluster.kubectl(
+        "annotate", "-n", site.namespace, "deployment/anvil", "k.example/original=secret-value"
+    )
+    shown = json.dumps(site.run("diff anvil", status=1)["objects"])
+    assert ("changed by hand" in shown, "rotated" in shown, "secret-value" in shown) == (True, False, False)
 
     site.cluster.patch("ConfigMap", "settings", site.namespace, {"data": {"mine": None}})
     site.run("install anvil")

@@ -1,13 +1,14 @@
 """What an apply would change in an object, as a diff that is safe in a CI job's log."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from kubectl_olm.cli.views.unified import unified
-from kubectl_olm.diagnose.privacy import MASK
+from kubectl_olm.diagnose.privacy import COPIES, MASK
 from kubectl_olm.documents.write import to_yaml
-from kubectl_olm.model.objects import CONFIG_ANNOTATION, Manifest, Object, applied_config, dig
+from kubectl_olm.fbc.bundle_properties import listed
+from kubectl_olm.model.objects import Manifest, Object, applied_config, dig
 from kubectl_olm.plan.edited_data import DATA_FIELDS
 from kubectl_olm.plan.edits import Edit, as_declared
 
@@ -19,29 +20,32 @@ def edit_lines(edit: Edit) -> list[str]:
     before = edit.before or {}
     config = dig(before, "spec", "config") or applied_config(Object(before))
     env = dig(config, "env") or dig(config, "inline", "deploymentConfig", "env") or ()
-    variables = [found for found in env if not str(dig(found, "value") or MASK).startswith(MASK)]
+    configured = {dig(variable, "name"): dig(variable, "value") for variable in env}
 
     def text(manifest: Manifest) -> str:
-        shown = _without_values(as_declared(manifest), variables)
+        shown = json.loads(json.dumps(as_declared(manifest), sort_keys=True))
+        annotations = shown["metadata"].get("annotations", {})
+        for name in list(filter(COPIES.search, annotations)):
+            del annotations[name]
+        for variable in _variables(shown):
+            if variable["value"] == configured.get(variable["name"]):
+                variable["value"] = _HIDDEN
+            elif variable["name"] in configured and manifest is before:
+                variable["value"] = f"{_HIDDEN} (changed by hand)"
         for field in (field for field in DATA_FIELDS if isinstance(shown.get(field), dict)):
             shown[field] = {
                 key: _HIDDEN if value == dig(before, field, key) else f"{_HIDDEN} (new)"
-                for key, value in manifest[field].items()
+                for key, value in shown[field].items()
             }
-        return to_yaml(json.loads(json.dumps(shown, sort_keys=True)))
+        return to_yaml(shown)
 
     return unified(text(before) if before else "", text(edit.after), str(edit.target))
 
 
-def _without_values(value: Any, variables: Sequence[Manifest]) -> Any:
-    if isinstance(value, list):
-        return [_without_values(item, variables) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if value in variables:
-        return value | {"value": _HIDDEN}
-    shown = {key: _without_values(item, variables) for key, item in value.items()}
-    if CONFIG_ANNOTATION in shown:
-        config = applied_config(Object({"metadata": {"annotations": value}}))
-        shown[CONFIG_ANNOTATION] = json.dumps(_without_values(config, variables), sort_keys=True)
-    return shown
+def _variables(value: Any) -> Iterator[Manifest]:
+    """Yield each variable with a value, at any depth, unless a dump has masked that."""
+    for variable in listed(value, "env"):
+        if "name" in variable and not str(variable.get("value") or MASK).startswith(MASK):
+            yield variable
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _variables(item)

@@ -13,12 +13,12 @@ from kubectl_olm.plan.edits import Edit
 from kubectl_olm.plan.notices import LOST_INSTALL_MODE
 from kubectl_olm.runtime.runtime import Runtime
 from kubectl_olm.sources.contents import read_all_contents
-from kubectl_olm.targets.olmv0.foreign import may_be_inhabited
+from kubectl_olm.targets.olmv0.foreign import Arrival, may_be_inhabited
 from kubectl_olm.targets.olmv0.install_plans import installing_plan
 from kubectl_olm.targets.olmv0.model import OlmV0Plan, Source
 from kubectl_olm.targets.olmv0.progress import progress_of
 from kubectl_olm.targets.olmv0.record import Content, readable_record, running_other_content
-from kubectl_olm.targets.olmv0.review import overwritten
+from kubectl_olm.targets.olmv0.review import overwrite_refusal
 
 
 def refuse_lost_modes(plan: OlmV0Plan) -> None:
@@ -99,7 +99,7 @@ def refuse_overwrites(planned: Planned[OlmV0Plan], runtime: Runtime) -> None:
     contents = read_all_contents([bundle for _, bundle in arriving], runtime.inputs.source_options)
     for (plan, bundle), found in zip(arriving, contents, strict=True):
         if not isinstance(found, OlmError):
-            if error := overwritten(str(bundle), found, plan.name, planned.state, runtime):
+            if error := overwrite_refusal(Arrival(found, plan.name, planned.state), runtime):
                 raise error
         elif not plan.setup.manual:
             message = f"OLM may overwrite objects in {plan.name} for {bundle}, which cannot be read to tell"

@@ -19,7 +19,7 @@ from kubectl_olm.review.crd import Crd
 from kubectl_olm.runtime import reviews
 from kubectl_olm.runtime.reviews import BundleMove
 from kubectl_olm.runtime.runtime import Runtime
-from kubectl_olm.targets.olmv0.foreign import new_objects, overwrite_error
+from kubectl_olm.targets.olmv0.foreign import Arrival
 from kubectl_olm.targets.olmv0.install_plans import PlannedBundle, bundles_in, step_manifest
 from kubectl_olm.targets.olmv0.record import Content
 
@@ -68,20 +68,19 @@ def overwrites_in(
     plan: InstallPlan, names: Collection[str], state: ClusterState, runtime: Runtime
 ) -> dict[str, RefusedError]:
     """Return a refusal for each of these CSVs for which OLM would overwrite somebody's objects."""
-    errors = {}
-    for name, planned in bundles_in(plan).items():
-        for contents in _move_to(planned, plan.namespace, runtime).known_hops if name in names else ():
-            if error := overwritten(name, contents, plan.namespace, state, runtime):
-                errors[name] = error
-    return errors
+    moves = {name: _move_to(bundles_in(plan)[name], plan.namespace, runtime) for name in names}
+    return {
+        name: error
+        for name, move in moves.items()
+        for contents in move.known_hops
+        if (error := overwrite_refusal(Arrival(contents, plan.namespace, state), runtime))
+    }
 
 
-def overwritten(
-    operator: str, contents: BundleContents, namespace: str, state: ClusterState, runtime: Runtime
-) -> RefusedError | None:
-    keys = new_objects(contents, namespace, state)
+def overwrite_refusal(arrival: Arrival, runtime: Runtime) -> RefusedError | None:
+    keys = arrival.new_objects()
     live = runtime.read(reviews.named_queries(keys))
-    return overwrite_error(operator, list(filter(None, (live.find(*key) for key in keys))))
+    return arrival.refusal(filter(None, (live.find(*key) for key in keys)))
 
 
 def _offered(state: ClusterState, namespace: str) -> Mapping[str, PlannedBundle]:
