@@ -97,10 +97,10 @@ def test_what_olm_or_the_operator_has_made_stops_nothing(forge, cluster, namespa
     """In OpenShift 4.14, OLM gives a bundle's Role no owner and no label, so it outlasts the operator."""
     role = shipped("Role", "extra", RBAC, rules=[])
     service = shipped("Service", "metrics", spec={"ports": [{"port": 80}]})
-    forge.add(others=[role])
+    forge.add(others=[role, shipped("ServiceAccount", "agent")])
     forge.add(version="1.1.0", after="1.0.0", others=[role, service])
     site = serving(forge, cluster, namespace)
-    site.by_hand()
+    add(site, "v1", "ServiceAccount", "agent")
     cluster.apply(manifest(RBAC, "Role", namespace, "extra", rules=[]), manager="catalog")
     site.run("install anvil@1.0.0")
 

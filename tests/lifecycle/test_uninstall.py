@@ -1,8 +1,11 @@
 import shlex
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from kubectl_olm.diagnose.clock import timestamp_now
 from tests.diagnose.bench import package_blobs
 from tests.lifecycle.site import Site, write_catalog
 from tests.support.cli import olm
@@ -122,3 +125,26 @@ def test_crds_that_outlived_their_operator_are_named_and_not_deleted(site):
         site.cluster.kubectl("label", "crd", CRDS[1], f"operators.coreos.com/{trace}=")
     assert site.refusal("uninstall pantry --delete-crds")["hints"][-1].endswith(f"delete crd {CRDS[1]}")
     assert site.cluster.get("CustomResourceDefinition", CRDS[1])
+
+
+def test_a_csv_that_a_plan_brings_back_at_once_goes_too(site):
+    """The real OLM sometimes runs a plan again that has just completed."""
+    site.run("install pantry")
+    csv = site.get("ClusterServiceVersion", "pantry.v1.2.0")
+    metadata = {key: csv["metadata"][key] for key in ("name", "namespace", "annotations")}
+    [plan] = [plan for plan in site.by_hand().plans() if plan["spec"]["approved"]]
+    ended = {"type": "Installed", "status": "True", "lastTransitionTime": timestamp_now()}
+    site.cluster.patch_status(
+        "InstallPlan", plan["metadata"]["name"], site.namespace, {"conditions": [ended]}
+    )
+
+    def run_again():
+        eventually(lambda: not site.get("ClusterServiceVersion", "pantry.v1.2.0"), "the CSV to go")
+        time.sleep(0.5)
+        return site.cluster.create(csv | {"metadata": metadata})
+
+    with ThreadPoolExecutor() as olm_itself:
+        again = olm_itself.submit(run_again)
+        site.run("uninstall pantry")
+    assert again.result()
+    assert site.running() == []

@@ -70,7 +70,8 @@ class Arrival:
             (str(dig(step, "resource", "kind")).removeprefix("Bundle"), dig(step, "resource", "name"))
             for step in steps
         }
-        others = (found for found in self._contents.others if found.kind in KNOWN)
+        # OLM merges a shipped account into one that exists, and never deletes it.
+        others = (found for found in self._contents.others if found.kind in KNOWN.keys() - {"ServiceAccount"})
         shipped = {(found.kind, found.name) for found in others if KNOWN[found.kind].namespaced}
         new = shipped.union(_named_by(self._contents.csv)) - written - self._had
         return [(kind, self._namespace, name) for kind, name in sorted(new)]

@@ -1,11 +1,12 @@
 """Removes operators in an order that a second run can take up: the CSV, which names the rest, goes last."""
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from kubectl_olm.cluster.client import Cluster, ForbiddenError
-from kubectl_olm.diagnose.clock import RETRYING
+from kubectl_olm.diagnose.clock import RETRYING, latest
 from kubectl_olm.errors import RefusedError
 from kubectl_olm.hints import Hint, kubectl
 from kubectl_olm.model.objects import CatalogSource, Object, dig
@@ -23,6 +24,7 @@ from kubectl_olm.targets.olmv0.read import StateReader
 from kubectl_olm.targets.olmv0.removal import Removal, refuse_shared_crds, removal_of, running
 from kubectl_olm.targets.olmv0.render import allow_list
 
+_SETTLING_SECONDS = 4.0
 # The kinds of steps whose objects OLM gives to the CSV, and the kinds of those objects.
 _SHIPPED_KINDS = {"BundleSecret": "Secret"} | {
     kind: kind
@@ -73,7 +75,8 @@ class SubscriptionUninstall:
                 csv for csv, bundle in bundles.items() if csv.name in known or bundle.package in self.packages
             ]
             delete_all(left, cluster)
-            return [Wait(f"OLM to clean up after {csv.name}") for csv in left]
+            waits = [Wait(f"OLM to clean up after {csv.name}") for csv in left]
+            return waits or [Wait("")] * (time.monotonic() < settled)
 
         def stuck_csvs(state: ClusterState) -> Iterable[Finding]:
             # The wait counts the time itself, since no timestamp moves while a deletion hangs.
@@ -89,7 +92,17 @@ class SubscriptionUninstall:
         for source, server in self.servers.items():
             remove_catalog(source, server, cluster)
         delete_all([*self.crds, *removal.unneeded], cluster)
+        settled = time.monotonic() + (seconds := self._seconds_to_settle())
         waiter.until(remove_csvs, [removal.namespace], stuck_csvs)
+        if seconds:
+            delete_all(self.crds, cluster)
+
+    def _seconds_to_settle(self) -> float:
+        """OLM may run a plan once more just after its end, from a stale cache, and bring the CSV back."""
+        plans = [plan for plan in self.state.install_plans(self.removal.namespace) if plan.approved]
+        if any(plan.phase not in ("Complete", "Failed") for plan in plans):
+            return _SETTLING_SECONDS
+        return min(max(latest(plans) + _SETTLING_SECONDS - time.time(), 0), _SETTLING_SECONDS)
 
     def _why_ignored(self, resource: Object) -> str:
         csvs = self.removal.csvs
