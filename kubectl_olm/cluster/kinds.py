@@ -63,7 +63,6 @@ KNOWN = {
             Resource("admissionregistration.k8s.io/v1", f"{kind.lower()}s", kind, namespaced=False)
             for kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
         ),
-        Resource("apiregistration.k8s.io/v1", "apiservices", "APIService", namespaced=False),
         Resource("autoscaling.k8s.io/v1", "verticalpodautoscalers", "VerticalPodAutoscaler"),
         Resource("policy/v1", "poddisruptionbudgets", "PodDisruptionBudget"),
         Resource("scheduling.k8s.io/v1", "priorityclasses", "PriorityClass", namespaced=False),

@@ -99,14 +99,19 @@ class Runtime(ExitStack):
         """Whether the cluster serves one of these kinds, or the dump holds an object of one."""
         return any(map(self.cluster.serves if self.online else self._dump.of_kind, kinds))
 
-    def read(self, queries: Iterable[Query] = (), onto: ClusterState | None = None) -> ClusterState:
-        """What the queries find now, added to an earlier state if one is given. A dump comes whole."""
+    def read(
+        self, queries: Iterable[Query] = (), onto: ClusterState | None = None, once: bool = False
+    ) -> ClusterState:
+        """What the queries find now, added to an earlier state if one is given. A dump comes whole.
+
+        What is read just `once` gets no watch, even during a wait.
+        """
         if not self.online:
             return onto or replace(self._dump, platform=self.inputs.platform.or_else(self._dump.platform))
         from kubectl_olm.cluster.queries import answers_now, extended
 
         answers = partial(answers_now, self.cluster)
-        if self._watches:
+        if self._watches and not once:
             answers = partial(self._watches.answers, start=self._waiting)
         return extended(onto or ClusterState((), self._platform, live=True), queries, answers)
 

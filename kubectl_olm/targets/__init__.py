@@ -64,8 +64,11 @@ class Approval(Protocol):
     def without_doomed(self, reviews: Sequence["Review"]) -> "Approval":
         """Give up the operators that would fail. Raises their errors if that leaves nothing to do."""
 
-    def carry_out(self, runtime: Runtime, waiter: "Waiter") -> list[str]:
-        """Approve all that is allowed, through every hop, and return its names."""
+    def carry_out(self, runtime: Runtime, waiter: "Waiter", forced: bool) -> list[str]:
+        """Approve all that is allowed, through every hop, and return its names.
+
+        Only if `forced` may that overwrite somebody's objects.
+        """
 
 
 class Diagnosis(NamedTuple):

@@ -17,6 +17,7 @@ import yaml
 from scripts.make_examples import Package, Release
 from tests.gitops.test_life import arrives
 from tests.lifecycle.site import Site, write_catalog
+from tests.lifecycle.test_foreign_objects import MINE, add_deployment, image_of
 from tests.support.testbed.api import eventually
 
 VERSIONS = ["1.0.0", "1.1.0", "1.2.0", "1.3.0"]
@@ -184,3 +185,13 @@ def test_a_broken_namespace_stops_no_other(repo, site, start):
     reasons = [event["reason"] for event in site.cluster.list("Event", damaged.namespace)]
     assert "RecordUnreadable" in reasons
     assert damaged.running() == closed.running() == []
+
+
+def test_it_lets_olm_overwrite_nothing_and_goes_on_with_the_others(repo, site, start):
+    add_deployment(site, "awl")
+    sync(repo, site, "1.0.0", ["adze", "awl"])
+    approver = start()
+    eventually(lambda: "[foreign-object]" in approver.said)
+    eventually(lambda: site.names("ClusterServiceVersion") == ["adze.v1.0.0"], "the other to be approved")
+    assert "ForeignObject" in [event["reason"] for event in site.cluster.list("Event", site.namespace)]
+    assert image_of(site, "awl") == MINE

@@ -5,7 +5,7 @@ import yaml
 
 from kubectl_olm.resources import CATALOGS
 from tests.lifecycle.site import Site, is_change
-from tests.plain.forge import RBAC, Forge, shipped
+from tests.plain.forge import RBAC, Forge, rule, shipped
 from tests.support.access import manifest, user_who_may
 from tests.support.cli import olm, refusal
 from tests.support.testbed.api import eventually
@@ -91,6 +91,49 @@ def test_another_operators_config_map_is_guarded_and_an_old_plan_is_no_excuse(fo
     eventually(lambda: not site.get("ConfigMap", "settings"), "OLM's objects to go")
     add(site, "v1", "ConfigMap", "settings")
     assert site.refusal("install anvil")["objects"] == objects
+
+
+def test_approve_guards_what_a_sync_would_have_olm_overwrite(site):
+    add_deployment(site, "pantry")
+    site.sync("pantry")
+    error = site.refusal("approve")
+    assert (error["code"], error["objects"]) == ("foreign-object", [f"Deployment/{site.namespace}/pantry"])
+    assert (site.running(), image_of(site, "pantry")) == ([], MINE)
+
+    site.run("approve --force")
+    assert (site.running(), image_of(site, "pantry") != MINE) == (["pantry.v1.2.0"], True)
+
+
+def test_the_steps_tell_the_names_to_whoever_may_not_read_the_unpacked_image(cluster, namespace):
+    if cluster.real:
+        pytest.skip("a real cluster has none of these images")
+    site = Site(cluster, namespace).serving(CATALOGS / "examples", images=True)
+    add(site, "v1", "ServiceAccount", "pantry")
+    site.sync("pantry")
+    admin = user_who_may(cluster, namespace, ["*"], ["*"])
+    result = site.run(f"approve --as {admin} -o json", status=1)
+    assert result.json["error"]["objects"] == [f"ServiceAccount/{namespace}/pantry"]
+    assert "would overwrite Deployments for pantry.v1.2.0" in " ".join(result.err.split())
+    assert site.running() == []
+
+
+@pytest.mark.parametrize("pin", ["plan", "none"])
+def test_a_cluster_role_is_guarded_from_a_namespace_that_is_yet_to_be_made(forge, cluster, namespace, pin):
+    forge.add(others=[shipped("ClusterRole", namespace, RBAC, rules=[])])
+    site = serving(forge, cluster, namespace)
+    cluster.create(shipped("ClusterRole", namespace, RBAC, rules=[rule("pods")]))
+    assert site.refusal(f"install anvil --pin {pin}")["objects"] == [f"ClusterRole/{namespace}"]
+    assert cluster.get("ClusterRole", namespace)["rules"] == [rule("pods")]
+
+
+def test_operators_share_a_cluster_role_as_olm_lets_them(forge, cluster, namespace):
+    """Many bundles have one called metrics-reader."""
+    for package in ("anvil", "tongs"):
+        forge.add(package, others=[shipped("ClusterRole", namespace, RBAC, rules=[])])
+    site = serving(forge, cluster, namespace)
+    site.run("install anvil")
+    site.run("install tongs")
+    assert site.running() == ["anvil.v1.0.0", "tongs.v1.0.0"]
 
 
 def test_what_olm_or_the_operator_has_made_stops_nothing(forge, cluster, namespace):

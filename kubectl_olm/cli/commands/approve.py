@@ -43,7 +43,8 @@ def run(
         int, Option(metavar="PORT", min=0, max=65535, help="With --watch: answer health checks there.")
     ] = 0,
     force: Annotated[
-        bool, Option("--force", help="Begin even if existing objects would make a later hop fail.")
+        bool,
+        Option("--force", help="Go on even if existing objects would be overwritten, or fail a later hop."),
     ] = False,
     output: Output = "text",
 ) -> None:
@@ -64,9 +65,9 @@ def run(
       # As the approver that `approver:` renders does it
       kubectl olm approve --watch --namespaces shop,depot
     """
-    if watch and (file or change.dry_run != "none" or output != "text"):
+    if watch and (file or force or change.dry_run != "none" or output != "text"):
         raise UsageError(
-            "usage", "--watch does not go with -f, --dry-run or -o", "it goes by the records alone"
+            "usage", "--watch does not go with -f, --force, --dry-run or -o", "it goes by the records alone"
         )
     if not watch and (namespaces or health_port):
         raise UsageError("usage", "--namespaces and --health-port need --watch", "add it, or use -n")
@@ -91,7 +92,7 @@ def run(
         approved: list[str] = []
         if approval and approval.is_due and change.dry_run == "none":
             ask(runtime, change)
-            approved = approval.carry_out(runtime, waiter_for(target, change))
+            approved = approval.carry_out(runtime, waiter_for(target, change), force)
     if output != "text":
         document = {"plans": pending, "review": list(map(review_document, reviews)), "approved": approved}
         terminal.emit(document | {"dryRun": change.dry_run != "none"}, output)

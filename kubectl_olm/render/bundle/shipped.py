@@ -10,7 +10,7 @@ RBAC = "rbac.authorization.k8s.io"
 CONSOLE = "console.openshift.io"
 
 # The group of each kind that OLM v0 or v1 takes from a bundle.
-_NAMESPACED = {
+NAMESPACED = {
     **dict.fromkeys(("ConfigMap", "Secret", "Service", "ServiceAccount"), ""),
     **dict.fromkeys(("Role", "RoleBinding"), RBAC),
     **dict.fromkeys(("PodMonitor", "PrometheusRule", "ServiceMonitor"), "monitoring.coreos.com"),
@@ -18,13 +18,13 @@ _NAMESPACED = {
     "PodDisruptionBudget": "policy",
     "VerticalPodAutoscaler": "autoscaling.k8s.io",
 }
-_CLUSTER_WIDE = {
+CLUSTER_WIDE = {
     **dict.fromkeys(("ClusterRole", "ClusterRoleBinding"), RBAC),
     **{f"Console{kind}": CONSOLE for kind in ("CLIDownload", "Link", "Plugin", "QuickStart", "YAMLSample")},
     CRD_KIND: "apiextensions.k8s.io",
     "PriorityClass": "scheduling.k8s.io",
 }
-_GROUPS = _NAMESPACED | _CLUSTER_WIDE
+_GROUPS = NAMESPACED | CLUSTER_WIDE
 # Each may need those before it. The rest, such as webhooks, comes last, and is the first to be deleted.
 _ORDER = (
     *(
@@ -61,7 +61,7 @@ def shipped_objects(contents: BundleContents, namespace: str) -> Iterator[Manife
     for shipped in filter(is_installed, (*contents.crds, *contents.others)):
         metadata = filled(
             name=shipped.name,
-            namespace=namespace if shipped.kind in _NAMESPACED else "",
+            namespace=namespace if shipped.kind in NAMESPACED else "",
             labels=as_texts(shipped.labels),
             annotations=as_texts(shipped.annotations),
         )

@@ -7,13 +7,12 @@ from kubectl_olm.errors import OlmError, RefusedError, did_you_mean
 from kubectl_olm.hints import Hint, kubectl
 from kubectl_olm.model.objects import CatalogSource, Csv, Subscription
 from kubectl_olm.model.plan import Planned
-from kubectl_olm.model.report import Notice
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.plan.edits import Edit
 from kubectl_olm.plan.notices import LOST_INSTALL_MODE
 from kubectl_olm.runtime.runtime import Runtime
 from kubectl_olm.sources.contents import read_all_contents
-from kubectl_olm.targets.olmv0.foreign import Arrival, may_be_inhabited
+from kubectl_olm.targets.olmv0.foreign import Arrival, Cargo, unchecked
 from kubectl_olm.targets.olmv0.install_plans import installing_plan
 from kubectl_olm.targets.olmv0.model import OlmV0Plan, Source
 from kubectl_olm.targets.olmv0.progress import progress_of
@@ -92,18 +91,27 @@ def refuse_taken_names(planned: Planned[OlmV0Plan], cluster: Cluster) -> None:
 def refuse_overwrites(planned: Planned[OlmV0Plan], runtime: Runtime) -> None:
     """Refuse bundles for which OLM would overwrite somebody's objects.
 
-    One that we cannot pull is checked once OLM has unpacked it, if its plan waits for our approval.
+    Each approval checks again, with what OLM has unpacked. So an image that waits for one may be out of our
+    reach and, for a namespace that is yet to be made, is not worth a pull.
     """
-    plans = (plan for plan in planned.plan.namespaces if may_be_inhabited(plan.name, planned.state))
-    arriving = [(plan, change.bundle) for plan in plans for change in plan.changes]
+    state = planned.state
+    arriving = [
+        (plan, change.bundle)
+        for plan in planned.plan.namespaces
+        for change in plan.changes
+        if _may_exist(plan.name, state) or not (plan.setup.manual and change.bundle.image)
+    ]
     contents = read_all_contents([bundle for _, bundle in arriving], runtime.inputs.source_options)
     for (plan, bundle), found in zip(arriving, contents, strict=True):
         if not isinstance(found, OlmError):
-            if error := overwrite_refusal(Arrival(found, plan.name, planned.state), runtime):
+            if error := overwrite_refusal(Arrival(Cargo.of(found), plan.name, state), runtime):
                 raise error
         elif not plan.setup.manual:
-            message = f"OLM may overwrite objects in {plan.name} for {bundle}, which cannot be read to tell"
-            runtime.warn(Notice("install-unchecked", f"{message}: {found.message}"))
+            runtime.warn(unchecked("objects", bundle.name, found.message))
+
+
+def _may_exist(namespace: str, state: ClusterState) -> bool:
+    return bool(state.find("Namespace", "", namespace)) or "Namespace" in state.unread
 
 
 def refuse_missing_secrets(plan: OlmV0Plan, cluster: Cluster) -> None:

@@ -4,11 +4,11 @@ We, or OLM, would write over such an object, and it would then be deleted with t
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Self
 
-from kubectl_olm.cluster.kinds import KNOWN
 from kubectl_olm.errors import RefusedError
 from kubectl_olm.fbc.bundle_properties import listed
-from kubectl_olm.model.contents import BundleContents
+from kubectl_olm.model.contents import CRD_KIND, BundleContents
 from kubectl_olm.model.names import first_few
 from kubectl_olm.model.objects import (
     OLM_MANAGER,
@@ -20,14 +20,19 @@ from kubectl_olm.model.objects import (
     Subscription,
     dig,
 )
+from kubectl_olm.model.report import Notice
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.plan.edits import Edit
+from kubectl_olm.render.bundle.shipped import CLUSTER_WIDE, NAMESPACED, is_installed
+from kubectl_olm.targets.olmv0.install_plans import PlannedBundle
 from kubectl_olm.targets.olmv0.record import kin_of
 from kubectl_olm.targets.olmv0.removal import running
 from kubectl_olm.targets.olmv0.served import CATALOG_LABEL
 
 # We take these over by design: one for the same package, the one that the file names, and our own allow-list.
 _ADOPTED = (Subscription.KIND, OperatorGroup.KIND, InstallPlan.KIND, "Namespace")
+# CRDs are shared by design, and reviewed by themselves.
+_GUARDED = {"Deployment", *NAMESPACED, *CLUSTER_WIDE} - {CRD_KIND}
 _OLM_LABELS = ("olm.", "operators.coreos.com/")
 _FORCE = "or let that happen, with --force"
 
@@ -45,19 +50,46 @@ def refuse_foreign_edits(edits: Sequence[Edit]) -> None:
             raise RefusedError("foreign-object", message, hint, _FORCE)
 
 
-def may_be_inhabited(namespace: str, state: ClusterState) -> bool:
-    return bool(state.find("Namespace", "", namespace)) or "Namespace" in state.unread
+def unchecked(what: str, csv: str, reason: str) -> Notice:
+    return Notice("install-unchecked", f"cannot tell whether OLM would overwrite {what} for {csv}: {reason}")
+
+
+class Cargo(NamedTuple):
+    """What OLM writes for a bundle."""
+
+    csv: str
+    package: str
+    replaces: str
+    objects: set[tuple[str, str]]  # Their kinds and names.
+
+    @classmethod
+    def of(cls, contents: BundleContents) -> Self:
+        # OLM merges a shipped account into one that exists, and never deletes it.
+        shipped = (
+            found for found in contents.others if is_installed(found) and found.kind != "ServiceAccount"
+        )
+        objects = {(found.kind, found.name) for found in shipped}.union(_named_by(contents.csv))
+        return cls(contents.csv.name, contents.package, contents.csv.text("spec", "replaces"), objects)
+
+    @classmethod
+    def of_steps(cls, planned: PlannedBundle) -> Self:
+        """Return what a plan tells of a bundle whose manifests we cannot read: all but its Deployments."""
+        # A step of the kind Secret copies a catalog's pull secret.
+        objects = {
+            _written_by(resource) for resource in planned.resources if resource.get("kind") != "Secret"
+        }
+        return cls(planned.name, planned.bundle.package, planned.replaces, objects)
 
 
 class Arrival:
     """A bundle that OLM is about to install in a namespace."""
 
-    def __init__(self, contents: BundleContents, namespace: str, state: ClusterState) -> None:
-        self._contents, self._namespace, self._state = contents, namespace, state
+    def __init__(self, cargo: Cargo, namespace: str, state: ClusterState) -> None:
+        self.cargo, self._namespace, self._state = cargo, namespace, state
         csvs = running(state, namespace)
-        kin = {contents.csv.text("spec", "replaces"), *kin_of(contents.csv.name, (csv.name for csv in csvs))}
+        kin = {cargo.replaces, *kin_of(cargo.csv, (csv.name for csv in csvs))}
         self._own = {
-            c.name: c for c, bundle in csvs.items() if c.name in kin or bundle.package == contents.package
+            c.name: c for c, bundle in csvs.items() if c.name in kin or bundle.package == cargo.package
         }
         self._neighbours = {csv.name for csv in csvs} - self._own.keys()
         self._had = {name for csv in self._own.values() for name in _named_by(csv)}
@@ -66,23 +98,20 @@ class Arrival:
         """Return the kind, namespace and name of what OLM writes for it, and did not for what runs now."""
         plans = (plan for plan in self._state.install_plans(self._namespace) if plan.approved)
         steps = (step for plan in plans for step in plan.steps if step.get("resolving") in self._own)
-        written = {
-            (str(dig(step, "resource", "kind")).removeprefix("Bundle"), dig(step, "resource", "name"))
-            for step in steps
-        }
-        # OLM merges a shipped account into one that exists, and never deletes it.
-        others = (found for found in self._contents.others if found.kind in KNOWN.keys() - {"ServiceAccount"})
-        shipped = {(found.kind, found.name) for found in others if KNOWN[found.kind].namespaced}
-        new = shipped.union(_named_by(self._contents.csv)) - written - self._had
-        return [(kind, self._namespace, name) for kind, name in sorted(new)]
+        new = self.cargo.objects - {_written_by(step.get("resource")) for step in steps} - self._had
+        return [
+            (kind, "" if kind in CLUSTER_WIDE else self._namespace, name)
+            for kind, name in sorted(new)
+            if kind in _GUARDED
+        ]
 
     def refusal(self, live: Iterable[Object]) -> RefusedError | None:
         """Return the error, if any of these objects that it would write is somebody else's."""
         if not (foreign := [str(found) for found in live if self._is_foreign(found)]):
             return None
         names = first_few(foreign, most=3)
-        message = f"for {self._contents.csv.name}, OLM would overwrite what somebody else made: {names}"
-        hint = "take another namespace, or move those away: they may also be deleted with the operator"
+        message = f"for {self.cargo.csv}, OLM would overwrite what somebody else made: {names}"
+        hint = "move those away, or take another namespace: they may also be deleted with the operator"
         return RefusedError("foreign-object", message, hint, _FORCE, facts={"objects": foreign})
 
     def _is_foreign(self, found: Object) -> bool:
@@ -96,6 +125,11 @@ class Arrival:
         by_olm |= {"manager": OLM_MANAGER} in found.items("metadata", "managedFields")
         by_the_operator = bool(owners & self._had)
         return not (csvs or by_olm or by_the_operator)
+
+
+def _written_by(resource: object) -> tuple[str, str]:
+    """Return the kind and the name of a step's object. A bundle's Secret is a BundleSecret there."""
+    return str(dig(resource, "kind")).removeprefix("Bundle"), str(dig(resource, "name"))
 
 
 def _named_by(csv: Csv) -> Iterator[tuple[str, str]]:

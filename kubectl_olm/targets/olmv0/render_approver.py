@@ -20,7 +20,9 @@ _RULES = (
     (_OLM, "clusterserviceversions", "list watch delete"),  # To go past a failed hop.
     (_OLM, "operatorgroups catalogsources", "list watch"),
     ("", "pods", "list watch"),  # To say why an operator does not start.
-    ("apps", "deployments", "list watch"),
+    ("apps", "deployments", "get list watch"),
+    ("", "configmaps serviceaccounts services", "get"),  # To let OLM overwrite nobody's objects.
+    (_RBAC, "roles rolebindings", "get"),
     ("", "events", "create patch"),
 )
 

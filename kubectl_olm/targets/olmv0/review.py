@@ -19,7 +19,7 @@ from kubectl_olm.review.crd import Crd
 from kubectl_olm.runtime import reviews
 from kubectl_olm.runtime.reviews import BundleMove
 from kubectl_olm.runtime.runtime import Runtime
-from kubectl_olm.targets.olmv0.foreign import Arrival
+from kubectl_olm.targets.olmv0.foreign import Arrival, Cargo, unchecked
 from kubectl_olm.targets.olmv0.install_plans import PlannedBundle, bundles_in, step_manifest
 from kubectl_olm.targets.olmv0.record import Content
 
@@ -49,38 +49,40 @@ def review_moves(moves: Sequence[BundleMove], state: ClusterState, runtime: Runt
     return reviews.review_on_cluster(started, runtime)
 
 
-def obstacles_in(plan: InstallPlan, names: Collection[str], runtime: Runtime) -> dict[str, RefusedError]:
-    """Why OLM would fail to install these CSVs of the plan, for each that it would.
+def objections_to(
+    plan: InstallPlan, names: Collection[str], state: ClusterState, runtime: Runtime, forced: bool
+) -> Iterator[tuple[str, RefusedError]]:
+    """Yield those of these CSVs that OLM would fail to install, or overwrite somebody's objects for.
 
-    Once approved, such a plan cannot be taken back, and leaves the operator between two versions.
+    Once approved, a plan cannot be taken back, and one that fails leaves the operator between two versions.
     """
-    offered = bundles_in(plan)
-    moves = {name: _move_to(offered[name], plan.namespace, runtime) for name in offered if name in names}
-    state = reviews.read_crds(list(moves.values()), runtime)
-    return {
-        name: reviews.obstacle_error(move.package, obstacles)
-        for name, move in moves.items()
-        if (obstacles := reviews.existing_obstacles(move, reviews.live_crds(move, state), runtime))
-    }
-
-
-def overwrites_in(
-    plan: InstallPlan, names: Collection[str], state: ClusterState, runtime: Runtime
-) -> dict[str, RefusedError]:
-    """Return a refusal for each of these CSVs for which OLM would overwrite somebody's objects."""
-    moves = {name: _move_to(bundles_in(plan)[name], plan.namespace, runtime) for name in names}
-    return {
-        name: error
-        for name, move in moves.items()
-        for contents in move.known_hops
-        if (error := overwrite_refusal(Arrival(contents, plan.namespace, state), runtime))
-    }
+    offered = {name: planned for name, planned in bundles_in(plan).items() if name in names}
+    moves = {name: _move_to(planned, plan.namespace, runtime) for name, planned in offered.items()}
+    crds = reviews.read_crds(list(moves.values()), runtime)
+    for name, move in moves.items():
+        if obstacles := reviews.existing_obstacles(move, reviews.live_crds(move, crds), runtime):
+            yield name, reviews.obstacle_error(move.package, obstacles)
+        elif not forced:
+            arrival = Arrival(_cargo_of(offered[name], move, runtime), plan.namespace, state)
+            if error := overwrite_refusal(arrival, runtime):
+                yield name, error
 
 
 def overwrite_refusal(arrival: Arrival, runtime: Runtime) -> RefusedError | None:
     keys = arrival.new_objects()
-    live = runtime.read(reviews.named_queries(keys))
+    live = runtime.read(reviews.named_queries(keys), once=True)
+    if live.unread:
+        reason = f"you may not get the kind {', '.join(sorted(live.unread))}"
+        runtime.warn(unchecked("objects", arrival.cargo.csv, reason))
     return arrival.refusal(filter(None, (live.find(*key) for key in keys)))
+
+
+def _cargo_of(planned: PlannedBundle, move: Move, runtime: Runtime) -> Cargo:
+    contents = move.hops[0].contents
+    if isinstance(contents, OlmError):
+        runtime.warn(unchecked("Deployments", planned.name, contents.message))
+        return Cargo.of_steps(planned)
+    return Cargo.of(contents)
 
 
 def _offered(state: ClusterState, namespace: str) -> Mapping[str, PlannedBundle]:

@@ -41,25 +41,13 @@ _REVISIONS = (
     Resource(f"{OLM_V1}/v1", "clusterextensionrevisions", "ClusterExtensionRevision", namespaced=False),
 )
 # What a bundle may hold or v1 makes for it. Webhooks go first: without their pods they would block requests.
-_INSTALLED: tuple[Kind, ...] = (
-    *(
-        Resource("admissionregistration.k8s.io/v1", f"{kind.lower()}s", kind, namespaced=False)
-        for kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
-    ),
+_INSTALLED = (
+    *("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
     *("Deployment", "Service", "ConfigMap", "NetworkPolicy"),
     *("RoleBinding", "Role", "ClusterRoleBinding", "ClusterRole", "ServiceAccount"),
-    Resource("policy/v1", "poddisruptionbudgets", "PodDisruptionBudget"),
-    Resource("scheduling.k8s.io/v1", "priorityclasses", "PriorityClass", namespaced=False),
-    Resource("autoscaling.k8s.io/v1", "verticalpodautoscalers", "VerticalPodAutoscaler"),
-    *(Resource("cert-manager.io/v1", f"{kind.lower()}s", kind) for kind in ("Certificate", "Issuer")),
-    *(
-        Resource("monitoring.coreos.com/v1", f"{kind.lower()}s", kind)
-        for kind in ("PodMonitor", "PrometheusRule", "ServiceMonitor")
-    ),
-    *(
-        Resource("console.openshift.io/v1", f"console{kind.lower()}s", f"Console{kind}", namespaced=False)
-        for kind in ("CLIDownload", "Link", "Plugin", "QuickStart", "YAMLSample")
-    ),
+    *("PodDisruptionBudget", "PriorityClass", "VerticalPodAutoscaler", "Certificate", "Issuer"),
+    *("PodMonitor", "PrometheusRule", "ServiceMonitor"),
+    *(f"Console{kind}" for kind in ("CLIDownload", "Link", "Plugin", "QuickStart", "YAMLSample")),
 )
 _SECRET = Resource("v1", "secrets", "Secret")
 _RELEASE_RECORD = "type=operatorframework.io/index.v1"

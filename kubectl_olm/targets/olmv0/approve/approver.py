@@ -22,7 +22,7 @@ from kubectl_olm.targets.olmv0.diagnose.findings import diagnose
 from kubectl_olm.targets.olmv0.progress import progress_of
 from kubectl_olm.targets.olmv0.receipt import awaits_receipt
 from kubectl_olm.targets.olmv0.record import CONTENT_MISMATCH, UNREADABLE
-from kubectl_olm.targets.olmv0.review import obstacles_in, overwrites_in
+from kubectl_olm.targets.olmv0.review import objections_to
 
 _QUIET_SECONDS = 1.0  # OLM's status writes come in bursts, and the last would overwrite ours.
 _MOST_HESITATION = 6.0
@@ -166,17 +166,11 @@ class Approver:
             if subscription.config and csv and not state.find(hold.KIND, csv.namespace, csv.name):
                 denial = not_permitted(Action("list", resource_of(hold.KIND), csv.namespace))
                 return GiveUp(subscription.package, denial)
-        plan = InstallPlan(move.target.manifest)
-        obstacles = obstacles_in(plan, move.approves, self._runtime) if move.approves else {}
-        if move.approves and self.policy.guards_objects:
-            obstacles |= overwrites_in(plan, move.approves, state, self._runtime)
-        return next(
-            (
-                GiveUp(approved[csv].package if csv in approved else "", error)
-                for csv, error in obstacles.items()
-            ),
-            None,
-        )
+        if move.approves:
+            plan = InstallPlan(move.target.manifest)
+            for name, error in objections_to(plan, move.approves, state, self._runtime, self.policy.forced):
+                return GiveUp(approved[name].package if name in approved else "", error)
+        return None
 
     def _is_quiet(self, move: Write) -> bool:
         now, target = time.monotonic(), str(move.target)

@@ -80,8 +80,9 @@ class PlanApproval:
                     installed_bundle(running.manifest) if running else None, hops, policy.namespace
                 )
 
-    def carry_out(self, runtime: Runtime, waiter: Waiter) -> list[str]:
-        return approve_until_done(self.policies, runtime, waiter, self.errors)
+    def carry_out(self, runtime: Runtime, waiter: Waiter, forced: bool) -> list[str]:
+        policies = [replace(policy, forced=forced) for policy in self.policies]
+        return approve_until_done(policies, runtime, waiter, self.errors)
 
 
 def approval_of_lock(reader: StateReader, request: Request, lock: Lock) -> PlanApproval:

@@ -104,6 +104,8 @@ def _install(view, plan, step):
         _keep_stored_versions(existing, manifest)
     elif kind != CSV and namespaced and (csv := view.api.get(CSV, step["resolving"], view.namespace)):
         metadata["ownerReferences"] = [owner(csv)]
+    elif kind in ("ClusterRole", "ClusterRoleBinding"):
+        metadata["labels"] = (metadata.get("labels") or {}) | {"olm.managed": "true"}
     try:
         view.api.apply(manifest, manager="catalog")
     except ApiError as error:
