@@ -38,7 +38,7 @@ def trim_managers(metadata: Manifest, kind: str = "") -> None:
     kept = (
         _argo_managers(metadata)[:1] if "app.kubernetes.io/instance" in (metadata.get("labels") or ()) else []
     )
-    if kind in ("Role", "RoleBinding") and OLM_MANAGER in _managers(metadata):
+    if kind.removeprefix("Cluster") in ("Role", "RoleBinding") and OLM_MANAGER in _managers(metadata):
         kept.append(OLM_MANAGER)
     metadata.pop("managedFields", None)
     metadata |= filled(managedFields=[{"manager": name} for name in kept])

@@ -137,14 +137,16 @@ def test_operators_share_a_cluster_role_as_olm_lets_them(forge, cluster, namespa
 
 
 def test_what_olm_or_the_operator_has_made_stops_nothing(forge, cluster, namespace):
-    """In OpenShift 4.14, OLM gives a bundle's Role no owner and no label, so it outlasts the operator."""
+    """In OpenShift 4.14, OLM gives a bundle's roles no owner and no label. They outlast the operator."""
     role = shipped("Role", "extra", RBAC, rules=[])
     service = shipped("Service", "metrics", spec={"ports": [{"port": 80}]})
-    forge.add(others=[role, shipped("ServiceAccount", "agent")])
+    cluster_role = shipped("ClusterRole", namespace, RBAC, rules=[rule("pods")])
+    forge.add(others=[role, cluster_role, shipped("ServiceAccount", "agent")])
     forge.add(version="1.1.0", after="1.0.0", others=[role, service])
     site = serving(forge, cluster, namespace)
     add(site, "v1", "ServiceAccount", "agent")
     cluster.apply(manifest(RBAC, "Role", namespace, "extra", rules=[]), manager="catalog")
+    cluster.apply(cluster_role, manager="catalog")
     site.run("install anvil@1.0.0")
 
     service["metadata"] |= {

@@ -12,7 +12,7 @@ from kubectl_olm.plan.edits import Edit
 from kubectl_olm.plan.notices import LOST_INSTALL_MODE
 from kubectl_olm.runtime.runtime import Runtime
 from kubectl_olm.sources.contents import read_all_contents
-from kubectl_olm.targets.olmv0.foreign import Arrival, Cargo, unchecked
+from kubectl_olm.targets.olmv0.foreign import Arrival, Cargo, kinds_at_risk, may_exist, unchecked
 from kubectl_olm.targets.olmv0.install_plans import installing_plan
 from kubectl_olm.targets.olmv0.model import OlmV0Plan, Source
 from kubectl_olm.targets.olmv0.progress import progress_of
@@ -99,19 +99,16 @@ def refuse_overwrites(planned: Planned[OlmV0Plan], runtime: Runtime) -> None:
         (plan, change.bundle)
         for plan in planned.plan.namespaces
         for change in plan.changes
-        if _may_exist(plan.name, state) or not (plan.setup.manual and change.bundle.image)
+        if may_exist(plan.name, state) or not (plan.setup.manual and change.bundle.image)
     ]
     contents = read_all_contents([bundle for _, bundle in arriving], runtime.inputs.source_options)
     for (plan, bundle), found in zip(arriving, contents, strict=True):
         if not isinstance(found, OlmError):
-            if error := overwrite_refusal(Arrival(Cargo.of(found), plan.name, state), runtime):
+            arrival = Arrival(Cargo.of(found), plan.name, state)
+            if error := overwrite_refusal(arrival, kinds_at_risk(plan.name, state), runtime):
                 raise error
         elif not plan.setup.manual:
             runtime.warn(unchecked("objects", bundle.name, found.message))
-
-
-def _may_exist(namespace: str, state: ClusterState) -> bool:
-    return bool(state.find("Namespace", "", namespace)) or "Namespace" in state.unread
 
 
 def refuse_missing_secrets(plan: OlmV0Plan, cluster: Cluster) -> None:

@@ -3,7 +3,7 @@
 We, or OLM, would write over such an object, and it would then be deleted with the operator.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 from kubectl_olm.errors import RefusedError
@@ -32,7 +32,7 @@ from kubectl_olm.targets.olmv0.served import CATALOG_LABEL
 # We take these over by design: one for the same package, the one that the file names, and our own allow-list.
 _ADOPTED = (Subscription.KIND, OperatorGroup.KIND, InstallPlan.KIND, "Namespace")
 # CRDs are shared by design, and reviewed by themselves.
-_GUARDED = {"Deployment", *NAMESPACED, *CLUSTER_WIDE} - {CRD_KIND}
+GUARDED_KINDS = frozenset({"Deployment", *NAMESPACED, *CLUSTER_WIDE} - {CRD_KIND})
 _OLM_LABELS = ("olm.", "operators.coreos.com/")
 _FORCE = "or let that happen, with --force"
 
@@ -48,6 +48,15 @@ def refuse_foreign_edits(edits: Sequence[Edit]) -> None:
             message = f"{found} is somebody else's, and would be overwritten, and later deleted"
             hint = "give the catalog another name" if of_catalog else "move it away"
             raise RefusedError("foreign-object", message, hint, _FORCE)
+
+
+def may_exist(namespace: str, state: ClusterState) -> bool:
+    return bool(state.find("Namespace", "", namespace)) or "Namespace" in state.unread
+
+
+def kinds_at_risk(namespace: str, state: ClusterState) -> frozenset[str]:
+    """Return the kinds to look at. A namespace that is yet to be made holds nothing."""
+    return GUARDED_KINDS if may_exist(namespace, state) else GUARDED_KINDS.intersection(CLUSTER_WIDE)
 
 
 def unchecked(what: str, csv: str, reason: str) -> Notice:
@@ -94,7 +103,7 @@ class Arrival:
         self._neighbours = {csv.name for csv in csvs} - self._own.keys()
         self._had = {name for csv in self._own.values() for name in _named_by(csv)}
 
-    def new_objects(self) -> list[tuple[str, str, str]]:
+    def new_objects(self, kinds: Collection[str]) -> list[tuple[str, str, str]]:
         """Return the kind, namespace and name of what OLM writes for it, and did not for what runs now."""
         plans = (plan for plan in self._state.install_plans(self._namespace) if plan.approved)
         steps = (step for plan in plans for step in plan.steps if step.get("resolving") in self._own)
@@ -102,7 +111,7 @@ class Arrival:
         return [
             (kind, "" if kind in CLUSTER_WIDE else self._namespace, name)
             for kind, name in sorted(new)
-            if kind in _GUARDED
+            if kind in kinds
         ]
 
     def refusal(self, live: Iterable[Object]) -> RefusedError | None:

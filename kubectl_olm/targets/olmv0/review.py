@@ -50,9 +50,9 @@ def review_moves(moves: Sequence[BundleMove], state: ClusterState, runtime: Runt
 
 
 def objections_to(
-    plan: InstallPlan, names: Collection[str], state: ClusterState, runtime: Runtime, forced: bool
+    plan: InstallPlan, names: Collection[str], state: ClusterState, runtime: Runtime, guarded: Collection[str]
 ) -> Iterator[tuple[str, RefusedError]]:
-    """Yield those of these CSVs that OLM would fail to install, or overwrite somebody's objects for.
+    """Yield those of these CSVs that OLM would fail to install, or that would take a `guarded` kind's name.
 
     Once approved, a plan cannot be taken back, and one that fails leaves the operator between two versions.
     """
@@ -62,14 +62,14 @@ def objections_to(
     for name, move in moves.items():
         if obstacles := reviews.existing_obstacles(move, reviews.live_crds(move, crds), runtime):
             yield name, reviews.obstacle_error(move.package, obstacles)
-        elif not forced:
+        elif guarded:
             arrival = Arrival(_cargo_of(offered[name], move, runtime), plan.namespace, state)
-            if error := overwrite_refusal(arrival, runtime):
+            if error := overwrite_refusal(arrival, guarded, runtime):
                 yield name, error
 
 
-def overwrite_refusal(arrival: Arrival, runtime: Runtime) -> RefusedError | None:
-    keys = arrival.new_objects()
+def overwrite_refusal(arrival: Arrival, kinds: Collection[str], runtime: Runtime) -> RefusedError | None:
+    keys = arrival.new_objects(kinds)
     live = runtime.read(reviews.named_queries(keys), once=True)
     if live.unread:
         reason = f"you may not get the kind {', '.join(sorted(live.unread))}"

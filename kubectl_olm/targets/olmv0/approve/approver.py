@@ -168,7 +168,7 @@ class Approver:
                 return GiveUp(subscription.package, denial)
         if move.approves:
             plan = InstallPlan(move.target.manifest)
-            for name, error in objections_to(plan, move.approves, state, self._runtime, self.policy.forced):
+            for name, error in objections_to(plan, move.approves, state, self._runtime, self.policy.guarded):
                 return GiveUp(approved[name].package if name in approved else "", error)
         return None
 

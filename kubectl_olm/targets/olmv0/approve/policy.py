@@ -11,6 +11,7 @@ from kubectl_olm.model.report import Finding
 from kubectl_olm.model.request import Pin
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.targets.olmv0.approve.moves import GiveUp
+from kubectl_olm.targets.olmv0.foreign import GUARDED_KINDS, kinds_at_risk
 from kubectl_olm.targets.olmv0.model import Setup, SubscriptionsPlan
 from kubectl_olm.targets.olmv0.plan.setup import pin_of
 from kubectl_olm.targets.olmv0.progress import is_replaceable, progress_of
@@ -44,7 +45,7 @@ class ApprovalPolicy:
     # Those of them that never will. The upgrade may cure them.
     ignored_failures: frozenset[str] = frozenset()
     failed_at_start: frozenset[str] = frozenset()  # The plans that had failed by then, and get another try.
-    forced: bool = False  # Whether to approve even a bundle that would overwrite somebody's objects.
+    guarded: frozenset[str] = GUARDED_KINDS  # The kinds of which OLM may overwrite nobody's objects.
 
     @property
     def images(self) -> set[str]:
@@ -118,7 +119,8 @@ def policy_of_plan(plan: SubscriptionsPlan, state: ClusterState, forced: bool) -
     subscribed = {package for package, goal in goals.items() if not goal.held}
     brought = (change for change in plan.changes if change.bundle.package not in subscribed)
     left_to_olm = {change.bundle.name: Hop.to(change.bundle, change.channel) for change in brought}
-    return ApprovalPolicy(plan.name, goals, left_to_olm, forced=forced).starting_from(state)
+    guarded = frozenset() if forced else kinds_at_risk(plan.name, state)
+    return ApprovalPolicy(plan.name, goals, left_to_olm, guarded=guarded).starting_from(state)
 
 
 def policy_of_lock(setup: Setup, state: ClusterState) -> ApprovalPolicy:

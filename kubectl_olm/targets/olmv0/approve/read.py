@@ -81,7 +81,7 @@ class PlanApproval:
                 )
 
     def carry_out(self, runtime: Runtime, waiter: Waiter, forced: bool) -> list[str]:
-        policies = [replace(policy, forced=forced) for policy in self.policies]
+        policies = [replace(policy, guarded=frozenset()) if forced else policy for policy in self.policies]
         return approve_until_done(policies, runtime, waiter, self.errors)
 
 
