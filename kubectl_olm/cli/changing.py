@@ -29,6 +29,7 @@ def change_cluster(
     force: bool,
     take_over: bool,
 ) -> None:
+    planned = replace(planned, forced=force, dry_run=change.dry_run != "none")
     edits = edits_for(planned, target, on_server=change.dry_run != "client", take_over=take_over)
     _show(planned, edits, output)
     upgrades = any(step.replaces for step in planned.plan.changes)
@@ -38,11 +39,11 @@ def change_cluster(
         check_needs_force(planned, edits, target)
         refuse_obstacles(reviews)
     if change.dry_run != "client":
-        target.check_cluster(planned, dry_run=change.dry_run != "none")
+        target.check_cluster(planned)
     if change.dry_run == "none":
         if planned.plan.has_work or any(edit.action != "unchanged" for edit in edits):
             ask(target.runtime, change)
-        target.apply(replace(planned, forced=force), edits, waiter_for(target, change))
+        target.apply(planned, edits, waiter_for(target, change))
     _report(planned, edits, reviews, target, change, output)
 
 

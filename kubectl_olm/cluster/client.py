@@ -264,5 +264,5 @@ def _is_absent(action: Action, reply: Reply) -> bool:
 
 
 def _tidied(manifest: Manifest, resource: Resource) -> Manifest:
-    trim_managers(manifest.get("metadata", {}), resource.kind)
+    trim_managers(manifest.get("metadata", {}), may_be_shipped=resource.group != OLM_V0)
     return {"apiVersion": resource.group_version, "kind": resource.kind, **manifest}

@@ -30,15 +30,15 @@ def filled(**fields: Any) -> Manifest:
     return {key: value for key, value in fields.items() if value}
 
 
-def trim_managers(metadata: Manifest, kind: str = "") -> None:
+def trim_managers(metadata: Manifest, may_be_shipped: bool = False) -> None:
     """Drop managedFields, which are large, but for a name that is the only sign of who wrote the object.
 
-    That is Argo CD's before 3.0, and OLM's on a bundle's own roles in OpenShift 4.14.
+    That is Argo CD's before 3.0, and OLM's on a bundle's ownerless objects in OpenShift 4.14.
     """
     kept = (
         _argo_managers(metadata)[:1] if "app.kubernetes.io/instance" in (metadata.get("labels") or ()) else []
     )
-    if kind.removeprefix("Cluster") in ("Role", "RoleBinding") and OLM_MANAGER in _managers(metadata):
+    if may_be_shipped and not metadata.get("ownerReferences") and OLM_MANAGER in _managers(metadata):
         kept.append(OLM_MANAGER)
     metadata.pop("managedFields", None)
     metadata |= filled(managedFields=[{"manager": name} for name in kept])

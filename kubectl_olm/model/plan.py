@@ -101,3 +101,4 @@ class Planned(Generic[TargetPlan]):
     state: ClusterState
     plan: TargetPlan
     forced: bool = False  # Whether it is to be carried out despite hazards.
+    dry_run: bool = False  # Whether it is only to be checked.

@@ -64,6 +64,9 @@ class Approval(Protocol):
     def without_doomed(self, reviews: Sequence["Review"]) -> "Approval":
         """Give up the operators that would fail. Raises their errors if that leaves nothing to do."""
 
+    def check_pending(self, runtime: Runtime) -> None:
+        """Raise the errors that `carry_out` would meet at the plans that wait."""
+
     def carry_out(self, runtime: Runtime, waiter: "Waiter", forced: bool) -> list[str]:
         """Approve all that is allowed, through every hop, and return its names.
 
@@ -163,7 +166,7 @@ class Target(Protocol[TargetPlan]):
     def check_needs_force(self, planned: Planned[TargetPlan], edits: Sequence["Edit"]) -> None:
         """Raise RefusedError for a hazard that --force accepts."""
 
-    def check_cluster(self, planned: Planned[TargetPlan], dry_run: bool) -> None:
+    def check_cluster(self, planned: Planned[TargetPlan]) -> None:
         """Raise the error that would otherwise come halfway through `apply`."""
 
     def apply(self, planned: Planned[TargetPlan], edits: Sequence["Edit"], waiter: "Waiter") -> None:

@@ -191,7 +191,7 @@ def test_it_lets_olm_overwrite_nothing_and_goes_on_with_the_others(repo, site, s
     add_deployment(site, "awl")
     sync(repo, site, "1.0.0", ["adze", "awl"])
     approver = start()
-    eventually(lambda: "[foreign-object]" in approver.said)
+    eventually(lambda: f"approve -n {site.namespace} --force` [foreign-object]" in approver.said)
     eventually(lambda: site.names("ClusterServiceVersion") == ["adze.v1.0.0"], "the other to be approved")
     assert "ForeignObject" in [event["reason"] for event in site.cluster.list("Event", site.namespace)]
     assert image_of(site, "awl") == MINE

@@ -51,7 +51,8 @@ def test_a_bundle_that_only_olm_can_pull_is_checked_before_its_approval(cluster,
         pytest.skip("a real cluster has none of these images")
     site = Site(cluster, namespace).serving(CATALOGS / "examples", images=True)
     add_deployment(site, "pantry")
-    assert "[install-unchecked]" in site.run("install pantry --pin none --dry-run").err
+    for pin in ("none", "plan"):
+        assert "[install-unchecked]" in site.run(f"install pantry --pin {pin} --dry-run").err
     assert site.refusal("install pantry")["code"] == "foreign-object"
     assert (site.running(), image_of(site, "pantry")) == ([], MINE)
 
@@ -74,9 +75,9 @@ def forge(tmp_path):
     return Forge(tmp_path / "bundles")
 
 
-def serving(forge, cluster, namespace):
+def serving(forge, cluster, namespace, images=False):
     olm("catalog build", forge.folder, "--output-dir", forge.folder.with_name("built"))
-    return Site(cluster, namespace).serving(forge.folder.with_name("built"))
+    return Site(cluster, namespace).serving(forge.folder.with_name("built"), images)
 
 
 def test_another_operators_config_map_is_guarded_and_an_old_plan_is_no_excuse(forge, cluster, namespace):
@@ -96,7 +97,8 @@ def test_another_operators_config_map_is_guarded_and_an_old_plan_is_no_excuse(fo
 def test_approve_guards_what_a_sync_would_have_olm_overwrite(site):
     add_deployment(site, "pantry")
     site.sync("pantry")
-    error = site.refusal("approve")
+    site.by_hand().pending_plan("pantry.v1.2.0")
+    assert site.refusal("approve --dry-run") == (error := site.refusal("approve"))
     assert (error["code"], error["objects"]) == ("foreign-object", [f"Deployment/{site.namespace}/pantry"])
     assert (site.running(), image_of(site, "pantry")) == ([], MINE)
 
@@ -104,17 +106,29 @@ def test_approve_guards_what_a_sync_would_have_olm_overwrite(site):
     assert (site.running(), image_of(site, "pantry") != MINE) == (["pantry.v1.2.0"], True)
 
 
-def test_the_steps_tell_the_names_to_whoever_may_not_read_the_unpacked_image(cluster, namespace):
+def test_the_steps_tell_the_names_to_whoever_may_not_read_the_unpacked_image(forge, cluster, namespace):
     if cluster.real:
         pytest.skip("a real cluster has none of these images")
-    site = Site(cluster, namespace).serving(CATALOGS / "examples", images=True)
-    add(site, "v1", "ServiceAccount", "pantry")
-    site.sync("pantry")
+    forge.add(others=[shipped("ConfigMap", "settings"), shipped("ServiceAccount", "agent")])
+    site = serving(forge, cluster, namespace, images=True)
+    add(site, "v1", "ConfigMap", "settings")
+    add(site, "v1", "ServiceAccount", "agent")
+    site.sync("anvil")
     admin = user_who_may(cluster, namespace, ["*"], ["*"])
     result = site.run(f"approve --as {admin} -o json", status=1)
-    assert result.json["error"]["objects"] == [f"ServiceAccount/{namespace}/pantry"]
-    assert "would overwrite Deployments for pantry.v1.2.0" in " ".join(result.err.split())
+    assert result.json["error"]["objects"] == [f"ConfigMap/{namespace}/settings"]
+    assert "would overwrite Deployments or accounts for anvil.v1.0.0" in " ".join(result.err.split())
     assert site.running() == []
+
+
+def test_approve_names_the_operator_whose_copy_has_the_csvs_name(site):
+    site.run("install pantry")
+    second = Site(site.cluster, f"{site.namespace}-2")
+    second.catalog = site.catalog
+    second.sync("pantry")
+    eventually(lambda: second.names("ClusterServiceVersion"), "OLM's copy")
+    error = second.refusal("approve")
+    assert (error["code"], f"it runs in {site.namespace}," in error["message"]) == ("api-conflict", True)
 
 
 @pytest.mark.parametrize("pin", ["plan", "none"])
@@ -126,27 +140,34 @@ def test_a_cluster_role_is_guarded_from_a_namespace_that_is_yet_to_be_made(forge
     assert cluster.get("ClusterRole", namespace)["rules"] == [rule("pods")]
 
 
-def test_operators_share_a_cluster_role_as_olm_lets_them(forge, cluster, namespace):
+def test_operators_share_a_cluster_role_only_if_they_agree_on_it(forge, cluster, namespace):
     """Many bundles have one called metrics-reader."""
-    for package in ("anvil", "tongs"):
-        forge.add(package, others=[shipped("ClusterRole", namespace, RBAC, rules=[])])
-    site = serving(forge, cluster, namespace)
+    for package, resource in (("anvil", "pods"), ("tongs", "pods"), ("coal", "services")):
+        forge.add(package, others=[shipped("ClusterRole", namespace, RBAC, rules=[rule(resource)])])
+    site, second = serving(forge, cluster, namespace), Site(cluster, f"{namespace}-2")
+    second.catalog = site.catalog
     site.run("install anvil")
     site.run("install tongs")
-    assert site.running() == ["anvil.v1.0.0", "tongs.v1.0.0"]
+    assert second.refusal("install coal")["objects"] == [f"ClusterRole/{namespace}"]
+
+    site.run("uninstall anvil tongs")
+    second.run("install coal")
+    assert cluster.get("ClusterRole", namespace)["rules"] == [rule("services")]
 
 
 def test_what_olm_or_the_operator_has_made_stops_nothing(forge, cluster, namespace):
-    """In OpenShift 4.14, OLM gives a bundle's roles no owner and no label. They outlast the operator."""
+    """OLM of OpenShift 4.14 labels none of these. Roles have no owner, nor has what a failed hop left."""
     role = shipped("Role", "extra", RBAC, rules=[])
     service = shipped("Service", "metrics", spec={"ports": [{"port": 80}]})
     cluster_role = shipped("ClusterRole", namespace, RBAC, rules=[rule("pods")])
-    forge.add(others=[role, cluster_role, shipped("ServiceAccount", "agent")])
+    secret = shipped("Secret", "orphaned", type="Opaque")
+    forge.add(others=[role, cluster_role, secret, shipped("ServiceAccount", "agent")])
     forge.add(version="1.1.0", after="1.0.0", others=[role, service])
     site = serving(forge, cluster, namespace)
     add(site, "v1", "ServiceAccount", "agent")
     cluster.apply(manifest(RBAC, "Role", namespace, "extra", rules=[]), manager="catalog")
     cluster.apply(cluster_role, manager="catalog")
+    cluster.apply(manifest("v1", "Secret", namespace, "orphaned", type="Opaque"), manager="catalog")
     site.run("install anvil@1.0.0")
 
     service["metadata"] |= {

@@ -89,6 +89,8 @@ def run(
         print_reviews(reviews, to_stdout=output == "text", then_gap=True)
         if approval and not force:
             approval = approval.without_doomed(reviews)
+            if change.dry_run != "none" and runtime.online:
+                approval.check_pending(runtime)
         approved: list[str] = []
         if approval and approval.is_due and change.dry_run == "none":
             ask(runtime, change)

@@ -12,7 +12,14 @@ from kubectl_olm.plan.edits import Edit
 from kubectl_olm.plan.notices import LOST_INSTALL_MODE
 from kubectl_olm.runtime.runtime import Runtime
 from kubectl_olm.sources.contents import read_all_contents
-from kubectl_olm.targets.olmv0.foreign import Arrival, Cargo, kinds_at_risk, may_exist, unchecked
+from kubectl_olm.targets.olmv0.foreign import (
+    Arrival,
+    Cargo,
+    copy_refusal,
+    kinds_at_risk,
+    may_exist,
+    unchecked,
+)
 from kubectl_olm.targets.olmv0.install_plans import installing_plan
 from kubectl_olm.targets.olmv0.model import OlmV0Plan, Source
 from kubectl_olm.targets.olmv0.progress import progress_of
@@ -74,41 +81,38 @@ def require_approval_rights(planned: Planned[OlmV0Plan], cluster: Cluster) -> No
 
 
 def refuse_taken_names(planned: Planned[OlmV0Plan], cluster: Cluster) -> None:
-    """OLM copies a CSV into the namespaces that it watches, and can then make none of that name there."""
     arriving = [(plan.name, change.bundle) for plan in planned.plan.namespaces for change in plan.changes]
     elsewhere = {csv.name for csv in planned.state.csvs()}
     for namespace, bundle in arriving:
         found = bundle.name in elsewhere and cluster.get(Csv.KIND, namespace, bundle.name)
-        if found and (copy := Csv(found)).copied:
-            home = copy.annotations.get("olm.operatorNamespace") or copy.labels.get("olm.copiedFrom")
-            raise RefusedError(
-                "api-conflict",
-                f"cannot install {bundle} in {namespace}: it runs in {home}, and already watches {namespace}",
-                f"use that one, or narrow what the OperatorGroup of {home} watches",
-            )
+        if found and (error := copy_refusal(Csv(found))):
+            raise error
 
 
 def refuse_overwrites(planned: Planned[OlmV0Plan], runtime: Runtime) -> None:
     """Refuse bundles for which OLM would overwrite somebody's objects.
 
-    Each approval checks again, with what OLM has unpacked. So an image that waits for one may be out of our
+    Where this run approves, it checks again with what OLM has unpacked. There an image may be out of our
     reach and, for a namespace that is yet to be made, is not worth a pull.
     """
     state = planned.state
+    checked_again = {
+        plan.name for plan in planned.plan.namespaces if plan.setup.manual and not planned.dry_run
+    }
     arriving = [
-        (plan, change.bundle)
+        (plan.name, change.bundle)
         for plan in planned.plan.namespaces
         for change in plan.changes
-        if may_exist(plan.name, state) or not (plan.setup.manual and change.bundle.image)
+        if may_exist(plan.name, state) or not (plan.name in checked_again and change.bundle.image)
     ]
     contents = read_all_contents([bundle for _, bundle in arriving], runtime.inputs.source_options)
-    for (plan, bundle), found in zip(arriving, contents, strict=True):
+    for (namespace, bundle), found in zip(arriving, contents, strict=True):
         if not isinstance(found, OlmError):
-            arrival = Arrival(Cargo.of(found), plan.name, state)
-            if error := overwrite_refusal(arrival, kinds_at_risk(plan.name, state), runtime):
+            arrival = Arrival(Cargo.of(found), namespace, state)
+            if error := overwrite_refusal(arrival, kinds_at_risk(namespace, state), runtime):
                 raise error
-        elif not plan.setup.manual:
-            runtime.warn(unchecked("objects", bundle.name, found.message))
+        elif namespace not in checked_again:
+            runtime.warn(unchecked("objects", bundle.name, namespace, found.message))
 
 
 def refuse_missing_secrets(plan: OlmV0Plan, cluster: Cluster) -> None:

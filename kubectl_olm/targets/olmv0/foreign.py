@@ -3,7 +3,7 @@
 We, or OLM, would write over such an object, and it would then be deleted with the operator.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from kubectl_olm.errors import RefusedError
@@ -15,6 +15,7 @@ from kubectl_olm.model.objects import (
     CatalogSource,
     Csv,
     InstallPlan,
+    Manifest,
     Object,
     OperatorGroup,
     Subscription,
@@ -23,7 +24,7 @@ from kubectl_olm.model.objects import (
 from kubectl_olm.model.report import Notice
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.plan.edits import Edit
-from kubectl_olm.render.bundle.shipped import CLUSTER_WIDE, NAMESPACED, is_installed
+from kubectl_olm.render.bundle.shipped import CLUSTER_WIDE, NAMESPACED, is_installed, without_nulls
 from kubectl_olm.targets.olmv0.install_plans import PlannedBundle
 from kubectl_olm.targets.olmv0.record import kin_of
 from kubectl_olm.targets.olmv0.removal import running
@@ -59,8 +60,22 @@ def kinds_at_risk(namespace: str, state: ClusterState) -> frozenset[str]:
     return GUARDED_KINDS if may_exist(namespace, state) else GUARDED_KINDS.intersection(CLUSTER_WIDE)
 
 
-def unchecked(what: str, csv: str, reason: str) -> Notice:
-    return Notice("install-unchecked", f"cannot tell whether OLM would overwrite {what} for {csv}: {reason}")
+def unchecked(what: str, csv: str, namespace: str, reason: str) -> Notice:
+    message = f"cannot tell whether OLM would overwrite {what} for {csv} in {namespace}: {reason}"
+    return Notice("install-unchecked", message)
+
+
+def copy_refusal(csv: Csv) -> RefusedError | None:
+    """OLM copies a CSV into the namespaces that it watches, and can then make none of that name there."""
+    if not csv.copied:
+        return None
+    here, home = (
+        csv.namespace,
+        csv.annotations.get("olm.operatorNamespace") or csv.labels.get("olm.copiedFrom"),
+    )
+    message = f"cannot install {csv.name} in {here}: it runs in {home}, and already watches {here}"
+    hint = f"use that one, or narrow what the OperatorGroup of {home} watches"
+    return RefusedError("api-conflict", message, hint)
 
 
 class Cargo(NamedTuple):
@@ -69,7 +84,7 @@ class Cargo(NamedTuple):
     csv: str
     package: str
     replaces: str
-    objects: set[tuple[str, str]]  # Their kinds and names.
+    objects: Mapping[tuple[str, str], Manifest]  # By kind and name. Some are known only by those.
 
     @classmethod
     def of(cls, contents: BundleContents) -> Self:
@@ -77,51 +92,79 @@ class Cargo(NamedTuple):
         shipped = (
             found for found in contents.others if is_installed(found) and found.kind != "ServiceAccount"
         )
-        objects = {(found.kind, found.name) for found in shipped}.union(_named_by(contents.csv))
+        objects = {(found.kind, found.name): found.manifest for found in shipped}
+        objects |= {key: {} for key in _named_by(contents.csv)}
         return cls(contents.csv.name, contents.package, contents.csv.text("spec", "replaces"), objects)
 
     @classmethod
     def of_steps(cls, planned: PlannedBundle) -> Self:
-        """Return what a plan tells of a bundle whose manifests we cannot read: all but its Deployments."""
-        # A step of the kind Secret copies a catalog's pull secret.
-        objects = {
-            _written_by(resource) for resource in planned.resources if resource.get("kind") != "Secret"
-        }
-        return cls(planned.name, planned.bundle.package, planned.replaces, objects)
+        """Return what a plan tells of a bundle that we cannot read: all but Deployments and accounts.
+
+        Its steps do not tell a shipped account from the CSV's. One of the kind Secret copies a pull secret.
+        """
+        steps = (step for step in planned.resources if step.get("kind") not in ("Secret", "ServiceAccount"))
+        return cls(
+            planned.name, planned.bundle.package, planned.replaces, {_written_by(s): {} for s in steps}
+        )
 
 
 class Arrival:
     """A bundle that OLM is about to install in a namespace."""
 
     def __init__(self, cargo: Cargo, namespace: str, state: ClusterState) -> None:
-        self.cargo, self._namespace, self._state = cargo, namespace, state
-        csvs = running(state, namespace)
-        kin = {cargo.replaces, *kin_of(cargo.csv, (csv.name for csv in csvs))}
-        self._own = {
-            c.name: c for c, bundle in csvs.items() if c.name in kin or bundle.package == cargo.package
-        }
-        self._neighbours = {csv.name for csv in csvs} - self._own.keys()
-        self._had = {name for csv in self._own.values() for name in _named_by(csv)}
+        self.cargo, self.namespace, self._state = cargo, namespace, state
+        own, self._neighbours = self._own_and_others(state, namespace)
+        self._own = {csv.name for csv in own}
+        self._had = {name for csv in own for name in _named_by(csv)}
 
     def new_objects(self, kinds: Collection[str]) -> list[tuple[str, str, str]]:
         """Return the kind, namespace and name of what OLM writes for it, and did not for what runs now."""
-        plans = (plan for plan in self._state.install_plans(self._namespace) if plan.approved)
-        steps = (step for plan in plans for step in plan.steps if step.get("resolving") in self._own)
-        new = self.cargo.objects - {_written_by(step.get("resource")) for step in steps} - self._had
+        new = self.cargo.objects.keys() - _written_for(self._own, self._state, self.namespace) - self._had
         return [
-            (kind, "" if kind in CLUSTER_WIDE else self._namespace, name)
+            (kind, "" if kind in CLUSTER_WIDE else self.namespace, name)
             for kind, name in sorted(new)
             if kind in kinds
         ]
 
-    def refusal(self, live: Iterable[Object]) -> RefusedError | None:
-        """Return the error, if any of these objects that it would write is somebody else's."""
-        if not (foreign := [str(found) for found in live if self._is_foreign(found)]):
+    def may_be_a_strangers(self, found: Object) -> bool:
+        """Say whether it would change a cluster-wide object of OLM's. That does not say whose it is."""
+        shipped = without_nulls(self.cargo.objects[found.kind, found.name])
+        body = shipped.keys() - {"apiVersion", "kind", "metadata", "status"}
+        differs = any((shipped[key] or None) != (found.manifest.get(key) or None) for key in body)
+        return found.kind in CLUSTER_WIDE and differs and not self._is_foreign(found)
+
+    def refusal(self, live: Iterable[Object], everywhere: ClusterState) -> RefusedError | None:
+        """Return the error, if any of these objects that it would write is somebody else's.
+
+        `everywhere` has the CSVs and plans that tell which operator a cluster-wide object was made for.
+        """
+        strangers = {
+            key
+            for home in {csv.namespace for csv in everywhere.csvs()}
+            for key in _written_for(self._own_and_others(everywhere, home)[1], everywhere, home)
+        }
+        foreign = [
+            found
+            for found in live
+            if self._is_foreign(found)
+            or ((found.kind, found.name) in strangers and self.may_be_a_strangers(found))
+        ]
+        if not foreign:
             return None
-        names = first_few(foreign, most=3)
-        message = f"for {self.cargo.csv}, OLM would overwrite what somebody else made: {names}"
-        hint = "move those away, or take another namespace: they may also be deleted with the operator"
-        return RefusedError("foreign-object", message, hint, _FORCE, facts={"objects": foreign})
+        names = list(map(str, foreign))
+        message = (
+            f"for {self.cargo.csv}, OLM would overwrite what somebody else made: {first_few(names, most=3)}"
+        )
+        elsewhere = ", or take another namespace" if all(found.namespace for found in foreign) else ""
+        hint = f"move those away{elsewhere}: they may also be deleted with the operator"
+        return RefusedError("foreign-object", message, hint, _FORCE, facts={"objects": names})
+
+    def _own_and_others(self, state: ClusterState, namespace: str) -> tuple[list[Csv], set[str]]:
+        """Return the CSVs of its package that run there, and the names of the rest."""
+        csvs = running(state, namespace)
+        kin = {self.cargo.replaces, *kin_of(self.cargo.csv, (csv.name for csv in csvs))}
+        own = [csv for csv, bundle in csvs.items() if csv.name in kin or bundle.package == self.cargo.package]
+        return own, {csv.name for csv in csvs if csv not in own}
 
     def _is_foreign(self, found: Object) -> bool:
         owners = {
@@ -134,6 +177,11 @@ class Arrival:
         by_olm |= {"manager": OLM_MANAGER} in found.items("metadata", "managedFields")
         by_the_operator = bool(owners & self._had)
         return not (csvs or by_olm or by_the_operator)
+
+
+def _written_for(csvs: Collection[str], state: ClusterState, namespace: str) -> set[tuple[str, str]]:
+    steps = (step for plan in state.install_plans(namespace) if plan.approved for step in plan.steps)
+    return {_written_by(step.get("resource")) for step in steps if step.get("resolving") in csvs}
 
 
 def _written_by(resource: object) -> tuple[str, str]:

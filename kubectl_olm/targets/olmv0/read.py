@@ -24,7 +24,7 @@ from kubectl_olm.sources.names import remember_served
 from kubectl_olm.targets.olmv0.catalogs import as_olm_sees, to_choose_from
 from kubectl_olm.targets.olmv0.served import read_served
 
-_NOT_COPIED = "!olm.copiedFrom"
+NOT_COPIED = "!olm.copiedFrom"
 _WARNINGS = "type=Warning"
 _WORKLOADS = ("Deployment", "ReplicaSet", "Pod", "Job")
 _OLM_NAMESPACES = ("olm", "openshift-operator-lifecycle-manager")
@@ -69,7 +69,7 @@ class StateReader:
         if catalogs:
             queries += [Query("ConfigMap", namespace, f"{MANAGED_BY}={MANAGER}") for namespace in visible]
         if everywhere and namespaces is not None:
-            queries += [Query("ClusterServiceVersion", None, _NOT_COPIED)]
+            queries += [Query("ClusterServiceVersion", None, NOT_COPIED)]
             queries += [Query("OperatorGroup", None), Query("CatalogSource", None)]
         state = replace(self.runtime.read(queries, onto=state), global_namespaces=shared.result())
         return self._with_workloads(state, namespaces) if workloads else state
@@ -244,7 +244,7 @@ def _require_upgrade_edges(request: Request, catalogs: Sequence[Catalog], state:
 def _operator_queries(namespace: str | None) -> list[Query]:
     return [
         Query("Subscription", namespace, essential=True),
-        Query("ClusterServiceVersion", namespace, _NOT_COPIED, essential=True),
+        Query("ClusterServiceVersion", namespace, NOT_COPIED, essential=True),
         Query("InstallPlan", namespace, essential=True),
         Query("OperatorGroup", namespace),
         Query("OperatorCondition", namespace),

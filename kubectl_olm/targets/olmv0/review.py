@@ -12,6 +12,7 @@ from kubectl_olm.fbc.contents import from_config_map, from_manifests, plan_prope
 from kubectl_olm.fbc.csv import NO_VERSION, PROPERTIES_ANNOTATION
 from kubectl_olm.model.bundle import Bundle
 from kubectl_olm.model.contents import BundleContents
+from kubectl_olm.model.names import first_few
 from kubectl_olm.model.objects import Csv, InstallPlan, Manifest, Object, Subscription
 from kubectl_olm.model.state import ClusterState, Query
 from kubectl_olm.review.compare import Move, Release, Review
@@ -21,6 +22,7 @@ from kubectl_olm.runtime.reviews import BundleMove
 from kubectl_olm.runtime.runtime import Runtime
 from kubectl_olm.targets.olmv0.foreign import Arrival, Cargo, unchecked
 from kubectl_olm.targets.olmv0.install_plans import PlannedBundle, bundles_in, step_manifest
+from kubectl_olm.targets.olmv0.read import NOT_COPIED
 from kubectl_olm.targets.olmv0.record import Content
 
 _NAMESPACED_ROLE_KINDS = ("Role", "RoleBinding")
@@ -49,7 +51,7 @@ def review_moves(moves: Sequence[BundleMove], state: ClusterState, runtime: Runt
     return reviews.review_on_cluster(started, runtime)
 
 
-def objections_to(
+def refusals_of(
     plan: InstallPlan, names: Collection[str], state: ClusterState, runtime: Runtime, guarded: Collection[str]
 ) -> Iterator[tuple[str, RefusedError]]:
     """Yield those of these CSVs that OLM would fail to install, or that would take a `guarded` kind's name.
@@ -70,17 +72,22 @@ def objections_to(
 
 def overwrite_refusal(arrival: Arrival, kinds: Collection[str], runtime: Runtime) -> RefusedError | None:
     keys = arrival.new_objects(kinds)
-    live = runtime.read(reviews.named_queries(keys), once=True)
-    if live.unread:
-        reason = f"you may not get the kind {', '.join(sorted(live.unread))}"
-        runtime.warn(unchecked("objects", arrival.cargo.csv, reason))
-    return arrival.refusal(filter(None, (live.find(*key) for key in keys)))
+    state = runtime.read(reviews.named_queries(keys), once=True)
+    live = list(filter(None, (state.find(*key) for key in keys)))
+    if any(map(arrival.may_be_a_strangers, live)):  # That is rare, and all the plans are large.
+        state = runtime.read(
+            [Query(InstallPlan.KIND, None), Query(Csv.KIND, None, NOT_COPIED)], state, once=True
+        )
+    if state.unread:
+        reason = f"there is no right to read {first_few(sorted(state.unread))}"
+        runtime.warn(unchecked("objects", arrival.cargo.csv, arrival.namespace, reason))
+    return arrival.refusal(live, state)
 
 
 def _cargo_of(planned: PlannedBundle, move: Move, runtime: Runtime) -> Cargo:
     contents = move.hops[0].contents
     if isinstance(contents, OlmError):
-        runtime.warn(unchecked("Deployments", planned.name, contents.message))
+        runtime.warn(unchecked("Deployments or accounts", planned.name, move.namespace, contents.message))
         return Cargo.of_steps(planned)
     return Cargo.of(contents)
 

@@ -137,13 +137,13 @@ class OlmV0(StateReader):
             check.refuse_missing_secrets(planned.plan, self.runtime.cluster)
             check.refuse_overwrites(planned, self.runtime)
 
-    def check_cluster(self, planned: Planned[OlmV0Plan], dry_run: bool) -> None:
+    def check_cluster(self, planned: Planned[OlmV0Plan]) -> None:
         from kubectl_olm.targets.olmv0 import check
 
         check.require_approval_rights(planned, self.runtime.cluster)
         check.refuse_other_content(planned.plan, forced=True)
         check.refuse_taken_names(planned, self.runtime.cluster)
-        if not dry_run:
+        if not planned.dry_run:
             check.refuse_missing_catalogs(planned.plan, planned.state)
 
     def apply(self, planned: Planned[OlmV0Plan], edits: Sequence["Edit"], waiter: "Waiter") -> None:

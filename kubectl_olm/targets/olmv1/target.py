@@ -156,11 +156,11 @@ class OlmV1(ExtensionReader):
         contents = read_all_contents(bundles, self.runtime.inputs.source_options)
         refuse_doomed(planned, dict(zip(bundles, contents, strict=True)), kinds_in)
 
-    def check_cluster(self, planned: Planned[OlmV1Plan], dry_run: bool) -> None:
+    def check_cluster(self, planned: Planned[OlmV1Plan]) -> None:
         from kubectl_olm.targets.olmv1 import check
 
         check.refuse_leaving(planned.plan, planned.state)
-        if not dry_run:
+        if not planned.dry_run:
             check.refuse_missing_cluster_catalogs(planned.plan, planned.state)
 
     def apply(self, planned: Planned[OlmV1Plan], edits: Sequence[Edit], waiter: "Waiter") -> None:

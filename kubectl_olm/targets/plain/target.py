@@ -181,7 +181,7 @@ class Plain(InventoryReader):
         for code, message, hint in planned.plan.hazards:
             raise RefusedError(code, message, *filter(None, [hint]), "or go on all the same, with --force")
 
-    def check_cluster(self, planned: Planned["PlainPlan"], dry_run: bool) -> None:
+    def check_cluster(self, planned: Planned["PlainPlan"]) -> None:
         from kubectl_olm.targets.plain.apply import check_may_prune
 
         check_may_prune(planned.plan, self.runtime.cluster)

@@ -4,25 +4,21 @@ import time
 from collections.abc import Callable, Sequence
 
 from kubectl_olm.cluster.client import ForbiddenError
-from kubectl_olm.cluster.failures import Action, not_permitted
-from kubectl_olm.cluster.kinds import resource_of
 from kubectl_olm.errors import OlmError, RefusedError, UnavailableError
 from kubectl_olm.model.objects import InstallPlan, Object, Subscription
 from kubectl_olm.model.report import Finding, Wait
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.runtime.runtime import Runtime
 from kubectl_olm.runtime.waiting import Advance, Waiter, stopped_by, together
-from kubectl_olm.targets.olmv0 import hold
 from kubectl_olm.targets.olmv0.approve.course import Course
 from kubectl_olm.targets.olmv0.approve.moves import GiveUp, Write
 from kubectl_olm.targets.olmv0.approve.next_move import Withdrawal, next_move
 from kubectl_olm.targets.olmv0.approve.nudge import Nudger, updated_now
+from kubectl_olm.targets.olmv0.approve.objections import objections
 from kubectl_olm.targets.olmv0.approve.policy import ApprovalPolicy
 from kubectl_olm.targets.olmv0.diagnose.findings import diagnose
-from kubectl_olm.targets.olmv0.progress import progress_of
 from kubectl_olm.targets.olmv0.receipt import awaits_receipt
 from kubectl_olm.targets.olmv0.record import CONTENT_MISMATCH, UNREADABLE
-from kubectl_olm.targets.olmv0.review import objections_to
 
 _QUIET_SECONDS = 1.0  # OLM's status writes come in bursts, and the last would overwrite ours.
 _MOST_HESITATION = 6.0
@@ -155,22 +151,10 @@ class Approver:
             self._tell(f"going on without {package}: {error.message}", None)
 
     def _objection(self, move: Write, state: ClusterState) -> GiveUp | None:
-        """What the cluster has against an approval: a right that we lack, or an object in the way."""
-        approved = {
-            s.current_csv: s
-            for s in state.subscriptions(self.policy.namespace)
-            if s.current_csv in move.approves
-        }
-        for subscription in approved.values() if hold.KIND in state.unread else ():
-            csv = progress_of(subscription, state).csv
-            if subscription.config and csv and not state.find(hold.KIND, csv.namespace, csv.name):
-                denial = not_permitted(Action("list", resource_of(hold.KIND), csv.namespace))
-                return GiveUp(subscription.package, denial)
-        if move.approves:
-            plan = InstallPlan(move.target.manifest)
-            for name, error in objections_to(plan, move.approves, state, self._runtime, self.policy.guarded):
-                return GiveUp(approved[name].package if name in approved else "", error)
-        return None
+        if not move.approves:
+            return None
+        plan = InstallPlan(move.target.manifest)
+        return next(objections(plan, move.approves, state, self.policy, self._runtime), None)
 
     def _is_quiet(self, move: Write) -> bool:
         now, target = time.monotonic(), str(move.target)

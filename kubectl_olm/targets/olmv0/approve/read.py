@@ -20,6 +20,7 @@ from kubectl_olm.runtime.runtime import Runtime
 from kubectl_olm.runtime.waiting import Waiter, together
 from kubectl_olm.targets.olmv0.approve.approver import approve_until_done
 from kubectl_olm.targets.olmv0.approve.next_move import NamespaceApproval, next_move
+from kubectl_olm.targets.olmv0.approve.objections import objections
 from kubectl_olm.targets.olmv0.approve.policy import (
     ApprovalPolicy,
     needs_approver,
@@ -62,6 +63,19 @@ class PlanApproval:
         if len(errors) > len(self.errors) and not rest.is_due:
             raise together(errors)
         return replace(rest, errors=errors)
+
+    def check_pending(self, runtime: Runtime) -> None:
+        errors = []
+        for policy in self.policies:
+            approval = NamespaceApproval(self.state, policy)
+            offered = approval.offered.items()
+            names = [name for name, planned in offered if planned.resources and approval.permits(planned)]
+            if approval.pending and names:
+                errors += [
+                    error for _, error in objections(approval.pending, names, self.state, policy, runtime)
+                ]
+        if errors:
+            raise together(errors)
 
     def _moves(self, policy: ApprovalPolicy) -> Iterator[BundleMove]:
         """A record names a hop's image. Inline manifests are only in the lock, until OLM offers them."""

@@ -151,6 +151,8 @@ class _Watcher:
     def _report(self, failure: GiveUp, namespace: str, state: ClusterState) -> None:
         package, error = failure
         message = " ".join(" ".join([error.message, *error.details]).split())
+        if error.code == "foreign-object":
+            message += f"; move those away, or run `kubectl olm approve -n {namespace} --force`"
         self._log(f"{namespace}: {message} [{error.code}]")
         for subscription in state.subscriptions(namespace):
             if package in ("", subscription.package):

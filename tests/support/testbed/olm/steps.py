@@ -66,8 +66,12 @@ def manifest_of(api, step):
     return next(
         manifest
         for manifest in _with_accounts(unpacked, content["replaces"], content["properties"])
-        if (manifest["kind"], name_of(manifest)) == (resource["kind"], resource["name"])
+        if (_step_kind(manifest), name_of(manifest)) == (resource["kind"], resource["name"])
     )
+
+
+def _step_kind(manifest):
+    return "BundleSecret" if manifest["kind"] == "Secret" else manifest["kind"]
 
 
 def _with_accounts(manifests, replaces, properties):
@@ -98,7 +102,7 @@ def _step(entry, manifest, content):
     resource = {
         "group": group,
         "version": version,
-        "kind": manifest["kind"],
+        "kind": _step_kind(manifest),
         "name": name_of(manifest),
         "manifest": json.dumps(content, separators=(",", ":")),
         "sourceName": entry.catalog,
