@@ -85,7 +85,9 @@ def newest_pods(state: ClusterState, namespace: str, labels: Mapping[str, str]) 
         for pod in state.of_kind("Pod", namespace)
         if labels and labels.items() <= pod.labels.items() and not pod.text("metadata", "deletionTimestamp")
     ]
-    revisions = [pod.labels.get("pod-template-hash") for pod in sorted(pods, key=created)]
+    # Times are in whole seconds. Of two that tie, the one that a rollout waits for is the newer.
+    by_age = sorted(pods, key=lambda pod: (created(pod), not pod.condition("Ready")))
+    revisions = [pod.labels.get("pod-template-hash") for pod in by_age]
     return [pod for pod in pods if pod.labels.get("pod-template-hash") == revisions[-1]]
 
 

@@ -89,6 +89,13 @@ def test_the_crashes_of_the_previous_rollout_do_not_count():
     assert verdict(cluster(*INSTALLING, old, new)) == ("deployment-unready", False)
 
 
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_a_ready_pod_of_the_same_second_does_not_hide_the_rollout_that_fails(names):
+    old = pod(OPERATOR | {"pod-template-hash": names[0]}, conditions=READY, name=names[0])
+    new = pod(OPERATOR | {"pod-template-hash": names[1]}, "ImagePullBackOff", name=names[1])
+    assert verdict(cluster(*INSTALLING, old, new)) == ("deployment-unready", True)
+
+
 def test_a_timeout_before_the_last_success_does_not_count():
     history = [
         {"phase": "Failed", "message": "install timeout", "lastTransitionTime": at(300)},
