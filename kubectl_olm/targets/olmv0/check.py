@@ -80,7 +80,7 @@ def require_approval_rights(planned: Planned[OlmV0Plan], cluster: Cluster) -> No
                 cluster.require("patch", "OperatorCondition", plan.name)
 
 
-def refuse_taken_names(planned: Planned[OlmV0Plan], cluster: Cluster) -> None:
+def refuse_copied_csvs(planned: Planned[OlmV0Plan], cluster: Cluster) -> None:
     arriving = [(plan.name, change.bundle) for plan in planned.plan.namespaces for change in plan.changes]
     elsewhere = {csv.name for csv in planned.state.csvs()}
     for namespace, bundle in arriving:

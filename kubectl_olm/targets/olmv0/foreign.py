@@ -25,7 +25,7 @@ from kubectl_olm.model.report import Notice
 from kubectl_olm.model.state import ClusterState
 from kubectl_olm.plan.edits import Edit
 from kubectl_olm.render.bundle.shipped import CLUSTER_WIDE, NAMESPACED, is_installed, without_nulls
-from kubectl_olm.targets.olmv0.install_plans import PlannedBundle
+from kubectl_olm.targets.olmv0.install_plans import PlannedBundle, approved_resources
 from kubectl_olm.targets.olmv0.record import kin_of
 from kubectl_olm.targets.olmv0.removal import running
 from kubectl_olm.targets.olmv0.served import CATALOG_LABEL
@@ -69,10 +69,8 @@ def copy_refusal(csv: Csv) -> RefusedError | None:
     """OLM copies a CSV into the namespaces that it watches, and can then make none of that name there."""
     if not csv.copied:
         return None
-    here, home = (
-        csv.namespace,
-        csv.annotations.get("olm.operatorNamespace") or csv.labels.get("olm.copiedFrom"),
-    )
+    here = csv.namespace
+    home = csv.annotations.get("olm.operatorNamespace") or csv.labels.get("olm.copiedFrom")
     message = f"cannot install {csv.name} in {here}: it runs in {home}, and already watches {here}"
     hint = f"use that one, or narrow what the OperatorGroup of {home} watches"
     return RefusedError("api-conflict", message, hint)
@@ -128,10 +126,11 @@ class Arrival:
 
     def may_be_a_strangers(self, found: Object) -> bool:
         """Say whether it would change a cluster-wide object of OLM's. That does not say whose it is."""
+        if found.kind not in CLUSTER_WIDE or self._is_foreign(found):
+            return False
         shipped = without_nulls(self.cargo.objects[found.kind, found.name])
         body = shipped.keys() - {"apiVersion", "kind", "metadata", "status"}
-        differs = any((shipped[key] or None) != (found.manifest.get(key) or None) for key in body)
-        return found.kind in CLUSTER_WIDE and differs and not self._is_foreign(found)
+        return any((shipped[key] or None) != (found.manifest.get(key) or None) for key in body)
 
     def refusal(self, live: Iterable[Object], everywhere: ClusterState) -> RefusedError | None:
         """Return the error, if any of these objects that it would write is somebody else's.
@@ -180,8 +179,7 @@ class Arrival:
 
 
 def _written_for(csvs: Collection[str], state: ClusterState, namespace: str) -> set[tuple[str, str]]:
-    steps = (step for plan in state.install_plans(namespace) if plan.approved for step in plan.steps)
-    return {_written_by(step.get("resource")) for step in steps if step.get("resolving") in csvs}
+    return set(map(_written_by, approved_resources(state, namespace, csvs)))
 
 
 def _written_by(resource: object) -> tuple[str, str]:

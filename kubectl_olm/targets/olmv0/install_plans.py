@@ -1,7 +1,7 @@
 """Reading and trimming one of OLM's InstallPlans. OLM runs its status, whatever its spec says."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -104,6 +104,12 @@ def installing_plan(state: ClusterState, namespace: str, csv: str) -> InstallPla
     """The last plan that was approved with this CSV, unless OLM has collected it."""
     plans = (plan for plan in state.install_plans(namespace) if plan.approved and csv in plan.installs)
     return max(plans, key=lambda plan: plan.generation, default=None)
+
+
+def approved_resources(state: ClusterState, namespace: str, csvs: Collection[str]) -> Iterator[Manifest]:
+    """Yield the resource of each step that was approved for these CSVs, as long as OLM keeps its plan."""
+    steps = (step for plan in state.install_plans(namespace) if plan.approved for step in plan.steps)
+    return (step.get("resource") or {} for step in steps if step.get("resolving") in csvs)
 
 
 def installed_content(state: ClusterState, csv: Csv) -> Content:

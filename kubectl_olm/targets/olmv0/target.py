@@ -142,7 +142,7 @@ class OlmV0(StateReader):
 
         check.require_approval_rights(planned, self.runtime.cluster)
         check.refuse_other_content(planned.plan, forced=True)
-        check.refuse_taken_names(planned, self.runtime.cluster)
+        check.refuse_copied_csvs(planned, self.runtime.cluster)
         if not planned.dry_run:
             check.refuse_missing_catalogs(planned.plan, planned.state)
 

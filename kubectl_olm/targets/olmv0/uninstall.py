@@ -19,6 +19,7 @@ from kubectl_olm.runtime.waiting import Waiter
 from kubectl_olm.targets.olmv0.apply import live_server, remove_catalog
 from kubectl_olm.targets.olmv0.diagnose.deletions import held_by_finalizer
 from kubectl_olm.targets.olmv0.diagnose.namespace import named
+from kubectl_olm.targets.olmv0.install_plans import approved_resources
 from kubectl_olm.targets.olmv0.ownership import targets_of
 from kubectl_olm.targets.olmv0.read import StateReader
 from kubectl_olm.targets.olmv0.removal import Removal, refuse_shared_crds, removal_of, running
@@ -155,11 +156,10 @@ def _shipped(removal: Removal, state: ClusterState, runtime: Runtime) -> list[Ob
     The plans tell, as long as OLM keeps them. ConfigMaps are also looked up; Secrets are never read.
     """
     home, names = removal.namespace, {csv.name for csv in removal.csvs}
-    steps = (step for plan in state.install_plans(home) if plan.approved for step in plan.steps)
     shipped = {
-        (_SHIPPED_KINDS[kind], dig(step, "resource", "name"))
-        for step in steps
-        if step.get("resolving") in names and (kind := dig(step, "resource", "kind")) in _SHIPPED_KINDS
+        (_SHIPPED_KINDS[kind], dig(resource, "name"))
+        for resource in approved_resources(state, home, names)
+        if (kind := dig(resource, "kind")) in _SHIPPED_KINDS
     }
     for config_map in runtime.read([Query("ConfigMap", home)]).of_kind("ConfigMap", home):
         owners = {owner.get("name") for owner in config_map.items("metadata", "ownerReferences")}

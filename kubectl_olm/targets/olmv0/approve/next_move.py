@@ -84,6 +84,10 @@ class NamespaceApproval:
         self.allowed = {name: hop for name, hop in policy.left_to_olm.items() if name not in self.csvs}
         self.allowed |= {hop.csv: hop for operator in self.operators for hop in operator.allowed}
 
+    @property
+    def permitted(self) -> dict[str, PlannedBundle]:
+        return {name: planned for name, planned in self.offered.items() if self.permits(planned)}
+
     def permits(self, planned: PlannedBundle) -> bool:
         hop = self.allowed.get(planned.name)
         if not hop or (any(hop.content) and not any(planned.content)):
@@ -174,10 +178,7 @@ class NamespaceApproval:
         return None
 
     def approve(self) -> Move | None:
-        plan, kept = (
-            self.pending,
-            {name: planned for name, planned in self.offered.items() if self.permits(planned)},
-        )
+        plan, kept = self.pending, self.permitted
         if not plan or not kept:
             return None
         return (

@@ -68,8 +68,7 @@ class PlanApproval:
         errors = []
         for policy in self.policies:
             approval = NamespaceApproval(self.state, policy)
-            offered = approval.offered.items()
-            names = [name for name, planned in offered if planned.resources and approval.permits(planned)]
+            names = [name for name, planned in approval.permitted.items() if planned.resources]
             if approval.pending and names:
                 errors += [
                     error for _, error in objections(approval.pending, names, self.state, policy, runtime)
